@@ -1,0 +1,26 @@
+"""Simulating rooms, and measuring them."""
+
+from farfield.rooms.noise import NOISES, at_level, coloured, diffuse_noise, random_noise
+from farfield.rooms.parameters import BandParameters, RoomParameters, measure_response
+from farfield.rooms.scenes import ROOMS, Scene, excerpt, make_scene, play, random_array
+from farfield.rooms.shoebox import PATTERNS, Room, rt60_range_s
+
+__all__ = [
+    "NOISES",
+    "PATTERNS",
+    "ROOMS",
+    "BandParameters",
+    "Room",
+    "RoomParameters",
+    "Scene",
+    "at_level",
+    "coloured",
+    "diffuse_noise",
+    "excerpt",
+    "make_scene",
+    "measure_response",
+    "play",
+    "random_array",
+    "random_noise",
+    "rt60_range_s",
+]
