@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from farfield.errors import FarfieldError
 from farfield.types import PathLike
@@ -14,17 +15,24 @@ from farfield.types import PathLike
 _QUOTED_OR_BARE = re.compile(r'"((?:[^"]|"")*)"|([^\s"]\S*)')
 
 
-def lines(path: PathLike) -> Iterator[tuple[int, str]]:
-    """The stripped, non-empty lines of a UTF-8 file, each with its number."""
+@contextmanager
+def opened(path: PathLike) -> Iterator[TextIO]:
+    """A UTF-8 text file, with or without a byte-order mark."""
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if line := line.strip():
-                    yield number, line
+            yield file
     except UnicodeDecodeError as error:
         raise FarfieldError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except OSError as error:
         raise FarfieldError(f"{path}: {error.strerror}") from error
+
+
+def lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """The stripped, non-empty lines of a text file, each with its number."""
+    with opened(path) as file:
+        for number, line in enumerate(file, 1):
+            if line := line.strip():
+                yield number, line
 
 
 def words(line: str) -> list[str]:
@@ -36,7 +44,7 @@ def words(line: str) -> list[str]:
 
 def quoted(field: str) -> str:
     """The field in the form that `words` reads back as one."""
-    if re.search(r'\s|^["#]', field):
+    if re.search(r'[\s,;]|^["#]', field):
         return '"' + field.replace('"', '""') + '"'
     return field
 

@@ -1,8 +1,10 @@
 """Spreading work over cores, and telling how far it has come."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from farfield.errors import FarfieldError
@@ -10,6 +12,31 @@ from farfield.errors import FarfieldError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+# True inside `Workers.map`, for libraries that keep a pool of threads of their own.
+in_worker = ContextVar("in_worker", default=False)
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401 - it brings its own BLAS, which must be loaded to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """For many small products, which BLAS's threads only slow down."""
+    return _thread_pools().limit(limits=1)
+
+
+def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:
+    token = in_worker.set(True)
+    try:
+        with one_thread():
+            return function(item)
+    finally:
+        in_worker.reset(token)
 
 
 def _unseen(results: Iterable[Result], label: str, total: int) -> Iterable[Result]:
@@ -42,27 +69,16 @@ class Workers:
         self, function: Callable[[Item], Result], items: Sequence[Item], label: str = ""
     ) -> Iterator[Result]:
         """`function` of each item, in order. A label asks for a progress bar."""
-        results = self._run(function, items)
-        return iter(self.progress(results, label, len(items))) if label else results
-
-    def _run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        task = partial(_as_worker, function)
+        results: Iterator[Result]
         if len(items) < 2 or self.count == 1:
-            from threadpoolctl import threadpool_limits
+            results = map(task, items)
+        else:
+            from joblib import Parallel, delayed
 
-            with threadpool_limits(1):
-                yield from map(function, items)
-            return
-
-        from joblib import Parallel, delayed, parallel_config
-
-        with parallel_config("loky", inner_max_num_threads=1):
             pool = Parallel(self.count, return_as="generator", batch_size=1)
-            yield from pool(delayed(function)(item) for item in items)
-
-
-def in_worker() -> bool:
-    """Whether this process should keep to one thread, as `Workers` tells its processes to."""
-    return os.environ.get("OMP_NUM_THREADS") == "1"
+            results = pool(delayed(task)(item) for item in items)
+        return iter(self.progress(results, label, len(items))) if label else results
 
 
 def batched(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

@@ -10,15 +10,15 @@ import numpy as np
 import soundfile
 
 from farfield.errors import FarfieldError, optional
-from farfield.types import Real
+from farfield.types import PathLike, Real
 
 MAX_CHANNELS = 256
 MIN_RATE, MAX_RATE = 1_000, 768_000
 BLOCK = 1 << 16
-SOUND_SUFFIXES = frozenset(
+CONTAINER_SUFFIXES = frozenset(".m4a .mp4 .aac .mov .mkv .webm .avi .wma .3gp .amr".split())
+AUDIO_SUFFIXES = CONTAINER_SUFFIXES | frozenset(
     ".wav .flac .ogg .oga .opus .mp3 .sph .nist .wv1 .aif .aiff .au .caf .w64 .rf64".split()
 )
-CONTAINER_SUFFIXES = frozenset(".m4a .mp4 .aac .mov .mkv .webm .avi .wma .3gp .amr".split())
 
 
 class Source(Protocol):
@@ -136,7 +136,8 @@ class Samples:
             yield self.samples[:, first : first + 8 * BLOCK]
 
 
-def open_file(path: Path) -> Source:
+def open_file(name: PathLike) -> Source:
+    path = Path(name)
     if not path.exists():
         raise FarfieldError(f"{path}: no such file")
     if path.is_dir():

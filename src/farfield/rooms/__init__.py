@@ -1,8 +1,9 @@
 """Simulating rooms, and measuring them."""
 
+from farfield.rooms.mixing import excerpt, mix, play
 from farfield.rooms.noise import NOISES, at_level, coloured, diffuse_noise, random_noise
 from farfield.rooms.parameters import BandParameters, RoomParameters, measure_response
-from farfield.rooms.scenes import ROOMS, Scene, excerpt, make_scene, play, random_array
+from farfield.rooms.scenes import ROOMS, Scene, make_scene, random_array
 from farfield.rooms.shoebox import PATTERNS, Room, rt60_range_s
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "excerpt",
     "make_scene",
     "measure_response",
+    "mix",
     "play",
     "random_array",
     "random_noise",

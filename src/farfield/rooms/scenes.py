@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 
 from farfield.errors import FarfieldError, listed
 from farfield.geometry import PRESETS, MicArray, angles_deg, unit_vectors
@@ -112,24 +111,3 @@ def random_array(rng: Rng) -> MicArray:
     line = np.linspace(-radius, radius, count)[:, None] * [1, 0, 0]
     shapes = [circle, circle, line, circle * rng.uniform(0.3, 1, (count, 1))]
     return MicArray(shapes[rng.integers(len(shapes))], "a random array")
-
-
-def play(signal: Real, responses: Real) -> Real:
-    """(mics, samples): a (samples,) signal as heard through (mics, taps) responses."""
-    responses = responses[:, : max(len(signal), 1)]
-    taps = responses.shape[1]
-    size = scipy.fft.next_fast_len(min(len(signal), max(8 * taps, 1 << 16)) + taps, real=True)
-    spectra = scipy.fft.rfft(responses.astype(np.float32), size)
-    heard = np.zeros((len(responses), len(signal)), np.float32)
-    for start in range(0, len(signal), size - taps):
-        piece = scipy.fft.rfft(signal[start : start + size - taps].astype(np.float32), size)
-        heard[:, start : start + size] += scipy.fft.irfft(spectra * piece, size)[
-            :, : len(signal) - start
-        ]
-    return heard
-
-
-def excerpt(signal: Real, length: int, rng: Rng) -> Real:
-    """A random stretch of a (samples,) signal, which repeats if it is too short."""
-    start = rng.integers(max(len(signal) - length, 0) + 1)
-    return np.resize(signal[start : start + length], length)

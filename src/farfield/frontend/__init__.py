@@ -1,0 +1,8 @@
+"""From microphones to talkers: channel health, dereverberation, beams and separation."""
+
+from farfield.frontend.chain import FrontEnd, Stretch, Voice
+from farfield.frontend.field import RATE
+from farfield.frontend.health import Fault, find_faults
+from farfield.frontend.wpe import wpe
+
+__all__ = ["RATE", "Fault", "FrontEnd", "Stretch", "Voice", "find_faults", "wpe"]

@@ -1,0 +1,159 @@
+"""A model: an embedder with its back end, and the folder that stores both."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from farfield.errors import FarfieldError
+from farfield.features import FeatureSettings, MelSettings
+from farfield.files import check_output_folder, replacing
+from farfield.recognition.embedders import FAMILIES, Embedder, IvectorEmbedder, NetworkEmbedder
+from farfield.recognition.hub import download
+from farfield.speakers import (
+    Backend,
+    Calibration,
+    Gmm,
+    ImpostorTail,
+    Plda,
+    Projection,
+    TotalVariability,
+)
+from farfield.speakers.network import Network
+from farfield.types import PathLike, Real
+
+FORMAT = 1
+BUNDLED = "bundled"
+SETTINGS, WEIGHTS, NETWORK = "model.json", "weights.safetensors", "network.onnx"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Attributes:
+    source: What `load` takes to find this model again; empty if it was never stored.
+    notes: How it was trained, and what it measured on held-out speakers.
+    """
+
+    embedder: Embedder
+    backend: Backend
+    source: str = ""
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, model: "PathLike | Model | None" = None) -> "Model":
+        """From a model folder, an `.onnx` file or its folder, or the hub. None: the bundled one."""
+        if isinstance(model, Model):
+            return model
+        name = BUNDLED if model is None else str(model)
+        if name == BUNDLED:
+            return _read_folder(Path(__file__).parents[1] / "data" / "model", name)
+        path = Path(name)
+        if not path.exists():
+            return cls._of_network(download(name), name)
+        if (path / SETTINGS).exists() or (path / WEIGHTS).exists():
+            return _read_folder(path, str(path.absolute()))
+        networks = sorted(path.glob("*.onnx")) if path.is_dir() else [path]
+        if len(networks) != 1:
+            raise FarfieldError(
+                f"{name} is not a model: it has no {SETTINGS}, and {len(networks)} .onnx files"
+            )
+        return cls._of_network(networks[0], str(path.absolute()))
+
+    @classmethod
+    def _of_network(cls, path: Path, source: str) -> "Model":
+        embedder = NetworkEmbedder.open(path)
+        tail = FAMILIES[embedder.family].tail
+        return cls(embedder, Backend(Projection.identity(embedder.dims), tail), source)
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether scores are log-likelihood ratios. If not, they are cosines."""
+        return self.backend.calibration is not None
+
+    def save(self, folder: PathLike) -> None:
+        """Write a new folder, whole or not at all."""
+        check_output_folder(folder)
+        embedder, backend = self.embedder, self.backend
+        parts: dict[str, Any] = {"projection": backend.projection, "plda": backend.plda}
+        arrays = {} if backend.cohort is None else {"cohort": backend.cohort}
+        described: dict[str, Any]
+        if isinstance(embedder, IvectorEmbedder):
+            described = {"kind": "ivector", "features": asdict(embedder.features)}
+            parts |= {"ubm": embedder.ubm, "extractor": embedder.extractor}
+        else:
+            described = {"kind": "network", "family": embedder.family}
+        for name, part in parts.items():
+            arrays |= {f"{name}.{key}": value for key, value in asdict(part).items()} if part else {}
+        weights = safetensors.numpy.save({name: _compact(value) for name, value in arrays.items()})
+        settings = {
+            "format": FORMAT,
+            "embedder": described,
+            "fingerprint": embedder.fingerprint,
+            "weights_sha256": hashlib.sha256(weights).hexdigest(),
+            "closest": backend.closest,
+            "calibration": backend.calibration and backend.calibration.weights,
+            "impostors": asdict(backend.tail),
+            "notes": self.notes,
+        }
+        with replacing(folder) as draft:
+            draft.mkdir()
+            (draft / WEIGHTS).write_bytes(weights)
+            (draft / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+            if isinstance(embedder, NetworkEmbedder):
+                shutil.copyfile(embedder.network.path, draft / NETWORK)
+
+
+def _compact(array: Real) -> Real:
+    """float32 values in half the bytes, where that loses nothing."""
+    array = np.ascontiguousarray(array)
+    with np.errstate(over="ignore"):
+        half = array.astype(np.float16)
+    return half if array.dtype == np.float32 and np.array_equal(half, array) else array
+
+
+def _read_folder(folder: Path, source: str) -> Model:
+    try:
+        settings = json.loads((folder / SETTINGS).read_text(encoding="utf-8-sig"))
+        if settings["format"] > FORMAT:
+            raise FarfieldError(
+                f"{folder} is a model of format {settings['format']}, and this farfield reads "
+                f"format {FORMAT}: upgrade farfield"
+            )
+        weights = (folder / WEIGHTS).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != settings["weights_sha256"]:
+            raise ValueError(f"{WEIGHTS} does not match its checksum")
+        arrays = {
+            name: value.astype(np.float32) if value.dtype == np.float16 else value
+            for name, value in safetensors.numpy.load(weights).items()
+        }
+
+        def part(prefix: str) -> dict[str, Real]:
+            named = ((name.partition("."), value) for name, value in arrays.items())
+            return {key: value for (owner, _, key), value in named if owner == prefix}
+
+        described = settings["embedder"]
+        embedder: Embedder
+        if described["kind"] == "ivector":
+            features = described["features"] | {"mel": MelSettings(**described["features"]["mel"])}
+            extractor = TotalVariability(**part("extractor"))
+            embedder = IvectorEmbedder(FeatureSettings(**features), Gmm(**part("ubm")), extractor)
+        else:
+            embedder = NetworkEmbedder(Network((folder / NETWORK).absolute()), described["family"])
+        if embedder.fingerprint != settings["fingerprint"]:
+            raise ValueError("its embedder is not the one that it was trained with")
+        backend = Backend(
+            Projection(**part("projection")),
+            ImpostorTail(**settings["impostors"]),
+            Plda(**part("plda")) if part("plda") else None,
+            arrays.get("cohort"),
+            settings["closest"],
+            Calibration(tuple(settings["calibration"])) if settings["calibration"] else None,
+        )
+        return Model(embedder, backend, source, settings["notes"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FarfieldError(f"the model {folder} is damaged: {error}") from error

@@ -1,0 +1,133 @@
+"""Enrol people, then ask who is speaking."""
+
+from farfield.audio import Recording, RecordingLike
+from farfield.corpora import Corpus, load_corpus
+from farfield.errors import FarfieldError
+from farfield.frontend import FrontEnd
+from farfield.geometry import ArrayLike, load_array
+from farfield.recognition.gallery import Gallery, Speaker, Take, checked_name
+from farfield.recognition.model import Model
+from farfield.recognition.roster import IDENTIFY_RATE, VERIFY_RATE, Result, Roster, checked_rate
+from farfield.recognition.voiceprints import (
+    MIN_ENROLMENT_S,
+    Heard,
+    Voiceprint,
+    hear,
+    hear_all,
+    main_talker,
+    the_one_talker,
+    too_little_speech,
+)
+from farfield.types import PathLike
+from farfield.workers import Workers
+
+MAX_ENROLMENT_S = 3600
+
+
+class Recognizer:
+    """Wherever a recording is asked for, an array of samples with its `rate` will do.
+
+    Args:
+        model: A folder, an `.onnx` file or a hub name. By default the gallery's, else the bundled.
+        gallery: Where enrolments are kept. By default in the user's data folder.
+        array: A preset, a geometry file or positions. Without it there are no directions.
+        front_end: How channels become voices.
+        enroll: A corpus of people to know in place of a gallery. Nothing is stored.
+        false_accept_rate: How often a stranger's recording may get a name. By default 1 % in
+            `verify`, and 5 % in `identify` however many are enrolled.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | Model | None = None,
+        *,
+        gallery: PathLike | Gallery | None = None,
+        array: ArrayLike | None = None,
+        front_end: str | FrontEnd = "auto",
+        enroll: PathLike | Corpus | None = None,
+        false_accept_rate: float | None = None,
+        workers: Workers | None = None,
+    ) -> None:
+        if enroll is not None and gallery is not None:
+            raise FarfieldError("give either a gallery or a corpus to enrol, not both")
+        self.gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
+        self.array = None if array is None else load_array(array)
+        self.front_end = FrontEnd.parse(front_end)
+        self._verify_rate = checked_rate(false_accept_rate, VERIFY_RATE)
+        self._identify_rate = checked_rate(false_accept_rate, IDENTIFY_RATE)
+        self._corpus = None if enroll is None else load_corpus(enroll)
+        self.model = Model.load(model) if model or self._corpus else self._gallerys_model()
+        self._workers = workers or Workers(1)
+        self._known: tuple[str, Roster] | None = None
+
+    def enroll(self, name: str, *recordings: RecordingLike, rate: int | None = None) -> Speaker:
+        """Store a person's voice, or add to it. If one recording is refused, none is stored."""
+        if self._corpus:
+            raise FarfieldError(f"this recognizer knows {self._corpus.name}, and has no gallery")
+        name, takes = checked_name(name), []
+        for audio in recordings:
+            recording = Recording.open(audio, rate)
+            if recording.duration_s > MAX_ENROLMENT_S:
+                raise FarfieldError(
+                    f"{recording.name}: an enrolment lasts at most {MAX_ENROLMENT_S} s; "
+                    "choose a part with --start and --end"
+                )
+            take = Take(recording, self.array, self.front_end.text)
+            takes.append((take, the_one_talker(self.hear(recording))))
+        if (seconds := sum(voiceprint.speech_s for _, voiceprint in takes)) < MIN_ENROLMENT_S:
+            raise too_little_speech(", ".join(t.recording.name for t, _ in takes) or name, seconds)
+        self.gallery.add(name, takes, self.model)
+        return next(each for each in self.gallery.speakers() if each.speaker == name)
+
+    def identify(self, recording: RecordingLike, rate: int | None = None) -> Result:
+        """Every talker, each with a name or None."""
+        heard = self.hear(recording, rate)
+        return self.roster.decide(heard, self._identify_rate)
+
+    def verify(self, name: str, recording: RecordingLike, rate: int | None = None) -> Result:
+        """Whether `name` is among the talkers: see the result's `accepted`."""
+        name = self.known_name(name)
+        return self.roster.decide(self.hear(recording, rate), self._verify_rate, name)
+
+    def hear(self, recording: RecordingLike, rate: int | None = None) -> Heard:
+        """The talkers' embeddings, with no names."""
+        return hear(Recording.open(recording, rate), self.model.embedder, self.front_end, self.array)
+
+    def known_name(self, name: str) -> str:
+        if (name := checked_name(name)) not in self.roster.names:
+            raise self.gallery.unknown(name)
+        return name
+
+    @property
+    def roster(self) -> Roster:
+        """The people known now, also those whom another process has just enrolled."""
+        revision = "" if self._corpus else self.gallery.revision
+        if self._known is None or self._known[0] != revision:
+            if self._corpus:
+                people = self._people_of(self._corpus)
+            else:
+                people = self.gallery.voiceprints(self.model, self._embed_again)
+            self._known = revision, Roster(self.model.backend, people)
+        return self._known[1]
+
+    def _gallerys_model(self) -> Model:
+        remembered = self.gallery.model
+        try:
+            return Model.load(remembered)
+        except FarfieldError as error:
+            if remembered is None:
+                raise
+            raise FarfieldError(
+                f"{error}. The gallery was last used with it; give another with --model"
+            ) from error
+
+    def _people_of(self, corpus: Corpus) -> dict[str, list[Voiceprint]]:
+        embedder, people = self.model.embedder, dict[str, list[Voiceprint]]()
+        heard = hear_all(corpus.utterances, embedder, self.front_end, self.array, self._workers, "")
+        for speaker, each in zip(corpus.speakers, heard):
+            people.setdefault(checked_name(speaker), []).append(the_one_talker(each))
+        return people
+
+    def _embed_again(self, take: Take) -> Voiceprint:
+        embedder, front_end = self.model.embedder, FrontEnd.parse(take.front_end)
+        return main_talker(hear(take.recording, embedder, front_end, take.array), embedder.dims)
