@@ -135,7 +135,9 @@ def main():
     for name, shape in shapes.items():
         weights[f"{name}.weight"] = rng.normal(0, 0.5 / shape[0] ** 0.5, shape).astype(np.float32)
         weights[f"{name}.bias"] = np.zeros(shape[1], np.float32)
-    moments = {name: (np.zeros_like(value), np.zeros_like(value)) for name, value in weights.items()}
+    moments = {
+        name: (np.zeros_like(value), np.zeros_like(value)) for name, value in weights.items()
+    }
 
     losses = []
     for step in range(1, args.steps + 1):

@@ -60,7 +60,9 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     path = Path(path)
     if path.is_dir():
         raise FarfieldError(f"{path} is a folder: give a file name for the output")
-    if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
+    if path.exists() and any(
+        other and Path(other).exists() and path.samefile(other) for other in inputs
+    ):
         raise FarfieldError(f"{path} is also an input: choose another name for the output")
 
 

@@ -42,7 +42,10 @@ def det_curve(scores: Real, targets: Flags) -> tuple[Real, Real]:
     levels = np.unique(wanted)  # the curve turns only just below and just above a target's score
 
     def rejected(ordered: Real) -> Real:
-        edges = [np.searchsorted(ordered, levels, "left"), np.searchsorted(ordered, levels, "right")]
+        edges = [
+            np.searchsorted(ordered, levels, "left"),
+            np.searchsorted(ordered, levels, "right"),
+        ]
         return np.r_[0, np.column_stack(edges).ravel() / len(ordered), 1]
 
     return rejected(wanted), 1 - rejected(unwanted)

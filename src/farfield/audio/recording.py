@@ -3,14 +3,13 @@
 import glob
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-import soundfile
 import soxr
 
 from farfield.audio.sources import (
@@ -24,7 +23,7 @@ from farfield.audio.sources import (
     regroup,
 )
 from farfield.errors import FarfieldError, listed
-from farfield.files import natural_order, replacing
+from farfield.files import natural_order
 from farfield.types import PathLike, Real
 
 
@@ -203,26 +202,3 @@ def _side_by_side(sources: Sequence[Source], start: int) -> Iterator[Real]:
 def resample(samples: Real, rate: float, new_rate: float) -> Real:
     """(samples,) or (channels, samples) at another rate."""
     return samples if rate == new_rate else soxr.resample(samples.T, rate, new_rate).T
-
-
-def write_audio(path: PathLike, blocks: Real | Iterable[Real], rate: int) -> None:
-    """Write (channels, samples), or a stream of such blocks, in the format of the suffix.
-
-    WAV holds floats and FLAC 24 bits.
-    """
-    kind = Path(path).suffix[1:].upper()
-    subtypes = {"WAV": "FLOAT", "FLAC": "PCM_24"}
-    if kind not in subtypes:
-        raise FarfieldError(f"{path}: name the output .wav or .flac")
-    stream = map(np.atleast_2d, [blocks] if isinstance(blocks, np.ndarray) else blocks)
-    first = next(stream, np.zeros((1, 0)))
-    if kind == "FLAC" and len(first) > 8:
-        raise FarfieldError(f"{path}: FLAC holds 8 channels, not {len(first)}; name it .wav")
-    with replacing(path) as draft:
-        try:
-            with soundfile.SoundFile(draft, "w", rate, len(first), subtypes[kind]) as file:
-                file.write(first.T)
-                for block in stream:
-                    file.write(block.T)
-        except soundfile.LibsndfileError as error:
-            raise FarfieldError(f"cannot write {path}: {error.error_string}") from error

@@ -15,9 +15,27 @@ from farfield.types import PathLike, Real
 MAX_CHANNELS = 256
 MIN_RATE, MAX_RATE = 1_000, 768_000
 BLOCK = 1 << 16
-CONTAINER_SUFFIXES = frozenset(".m4a .mp4 .aac .mov .mkv .webm .avi .wma .3gp .amr".split())
+CONTAINER_SUFFIXES = frozenset(
+    [".m4a", ".mp4", ".aac", ".mov", ".mkv", ".webm", ".avi", ".wma", ".3gp", ".amr"]
+)
 AUDIO_SUFFIXES = CONTAINER_SUFFIXES | frozenset(
-    ".wav .flac .ogg .oga .opus .mp3 .sph .nist .wv1 .aif .aiff .au .caf .w64 .rf64".split()
+    [
+        ".wav",
+        ".flac",
+        ".ogg",
+        ".oga",
+        ".opus",
+        ".mp3",
+        ".sph",
+        ".nist",
+        ".wv1",
+        ".aif",
+        ".aiff",
+        ".au",
+        ".caf",
+        ".w64",
+        ".rf64",
+    ]
 )
 
 

@@ -4,7 +4,7 @@ import posixpath
 import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from farfield.audio import Recording
 from farfield.audio.sources import AUDIO_SUFFIXES, Samples, Source, open_file
@@ -42,7 +42,8 @@ class Utterance:
             raise FarfieldError(
                 f"{self.id} ends at {self.end_s:g} s, but {first} lasts {whole.duration_s:.2f} s"
             )
-        return whole.part(channels=self.channels, start_s=self.start_s, end_s=self.end_s)
+        channels = self.channels if whole.total_channels > 1 else None
+        return whole.part(channels=channels, start_s=self.start_s, end_s=self.end_s)
 
 
 def _source(location: str) -> Source:
@@ -63,7 +64,9 @@ class Corpus:
         if not self.utterances:
             raise FarfieldError(f"{self.name}: no recordings found")
         if twice := [name for name, count in Counter(self.ids).items() if count > 1]:
-            raise FarfieldError(f"{self.name}: more than one recording is called {listed(twice[:5])}")
+            raise FarfieldError(
+                f"{self.name}: more than one recording is called {listed(twice[:5])}"
+            )
 
     @property
     def ids(self) -> list[str]:
@@ -76,7 +79,19 @@ class Corpus:
 
     @property
     def paths(self) -> list[PathLike]:
-        return [self.name, *{place for each in self.utterances for place in each.locations}]
+        """Every file that it was read from, or reads."""
+        tables = [posixpath.join(self.name, name) for name in ("wav.scp", "utt2spk", "segments")]
+        return [
+            self.name,
+            *tables,
+            *{place for each in self.utterances for place in each.locations},
+        ]
+
+    def with_channels(self, channels: Sequence[int] | None) -> "Corpus":
+        """With only some channels of every recording that has several."""
+        if channels is None:
+            return self
+        return Corpus(self.name, [replace(u, channels=tuple(channels)) for u in self.utterances])
 
 
 def look_up(

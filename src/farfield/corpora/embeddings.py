@@ -50,14 +50,16 @@ class Embeddings:
             np.savez(file, **fields)
 
     def _save_kaldi(self, path: Path) -> None:
-        kaldiio = optional("kaldiio", extra="kaldi", purpose=f"writing {path}")
-        check_kaldi_keys(self.ids)
-        ark = path.with_suffix(".ark")
-        with replacing(path.with_suffix(".scp")) as index, replacing(ark) as archive:
+        ark, scp = files_for(path, self.ids)
+        import kaldiio
+
+        with replacing(scp) as index, replacing(ark) as archive:
             entries = []
             with archive.open("wb") as file:
                 for key, vector in zip(self.ids, self.vectors.astype(np.float32)):
-                    entries.append(f"{key} {ark.absolute()}:{file.tell() + len(key.encode()) + 1}\n")
+                    entries.append(
+                        f"{key} {ark.absolute()}:{file.tell() + len(key.encode()) + 1}\n"
+                    )
                     kaldiio.save_ark(file, {key: vector})
             index.write_text("".join(entries), encoding="utf-8")
 
@@ -90,9 +92,15 @@ class Embeddings:
         return cls(list(vectors), np.array(list(vectors.values()), np.float32), speakers)
 
 
-def check_kaldi_keys(ids: list[str]) -> None:
+def files_for(path: PathLike, ids: list[str]) -> list[Path]:
+    """The files that saving to `path` writes. What would stop it is raised here, before any work."""
+    path = Path(path)
+    if path.suffix not in KALDI_SUFFIXES:
+        return [path]
+    optional("kaldiio", extra="kaldi", purpose=f"writing {path}")
     if spaced := next((key for key in ids if len(key.split()) != 1), None):
         raise FarfieldError(f"Kaldi's keys cannot hold spaces, but '{spaced}' does: write .npz")
+    return [path.with_suffix(suffix) for suffix in KALDI_SUFFIXES]
 
 
 def _read_vector(file: BinaryIO) -> Real:

@@ -30,7 +30,9 @@ def beside(location: str, folder: Path) -> str:
 
 
 def read_data_directory(folder: Path) -> list[Utterance]:
-    audio = {key: beside(value, folder) for key, (value, _) in read_table(folder / "wav.scp").items()}
+    audio = {
+        key: beside(value, folder) for key, (value, _) in read_table(folder / "wav.scp").items()
+    }
     labels = read_table(folder / "utt2spk") if (folder / "utt2spk").exists() else None
 
     def speaker(key: str) -> str | None:

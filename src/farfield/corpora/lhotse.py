@@ -31,7 +31,9 @@ def read_manifest(path: Path) -> list[Utterance]:
     try:
         entries = _entries(path)
         if entries and "recording_id" in entries[0]:
-            return _supervised(_entries(_sibling(path, "supervisions", "recordings")), entries, path)
+            return _supervised(
+                _entries(_sibling(path, "supervisions", "recordings")), entries, path
+            )
         if entries and "sources" in entries[0]:
             other = _sibling(path, "recordings", "supervisions")
             if other != path and other.exists():
@@ -39,7 +41,9 @@ def read_manifest(path: Path) -> list[Utterance]:
             return [_whole(entry, path) for entry in entries]
         return [utterance for cut in entries for utterance in _cut(cut, path)]
     except KeyError as error:
-        raise FarfieldError(f"{path}: not a lhotse manifest of audio: {error} is missing") from error
+        raise FarfieldError(
+            f"{path}: not a lhotse manifest of audio: {error} is missing"
+        ) from error
     except (OSError, EOFError, ValueError, TypeError) as error:
         raise FarfieldError(f"{path}: cannot read it as a lhotse manifest ({error})") from error
 

@@ -94,7 +94,9 @@ def _separator(line: str) -> str | None:
         return "\t"
     # A name in a list that spaces separate may hold a comma; then the spaces give more columns.
     marks = (mark for mark in ";," if mark in bare)
-    return next((m for m in marks if bare.count(m) > 1 or len(bare.replace(m + " ", m).split()) < 3), None)
+    return next(
+        (m for m in marks if bare.count(m) > 1 or len(bare.replace(m + " ", m).split()) < 3), None
+    )
 
 
 def _splitter(separator: str | None) -> Callable[[str], list[str]]:
@@ -102,7 +104,9 @@ def _splitter(separator: str | None) -> Callable[[str], list[str]]:
         return words
 
     def split(line: str) -> list[str]:
-        cells = next(csv.reader([line.rstrip(separator)], delimiter=separator, skipinitialspace=True))
+        cells = next(
+            csv.reader([line.rstrip(separator)], delimiter=separator, skipinitialspace=True)
+        )
         cells = [cell.strip() for cell in cells]
         return words(line) if len(cells) == 1 else cells
 

@@ -94,7 +94,9 @@ def read_trials(path: PathLike) -> Trials:
             raise FarfieldError(f"{path}: more than the limit of {MAX_TRIALS:,} trials")
     meanings = np.array([LABELS[word.lower()] for word in labels])
     targets = meanings[np.concatenate(kinds)] if kinds else None
-    return Trials(list(enrolments), list(tests), np.concatenate(rows), np.concatenate(columns), targets)
+    return Trials(
+        list(enrolments), list(tests), np.concatenate(rows), np.concatenate(columns), targets
+    )
 
 
 def _is_score(cell: str) -> bool:

@@ -26,7 +26,7 @@ class FeatureSettings:
     cepstra: int = 30
     deltas: int = 1
     window_frames: int = 600
-    floor_db: float = 50
+    floor_db: float = 30
 
     @property
     def dims(self) -> int:

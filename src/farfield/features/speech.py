@@ -37,6 +37,12 @@ class Speech:
     def seconds(self) -> float:
         return float((self.presence > 0.5).sum() * DETECTOR_MEL.hop_s)
 
+    @property
+    def purity(self) -> float:
+        """The share of the signal that is speech, with all bands counting alike."""
+        weights = self.power / (self.power.sum(axis=0) + 1e-30)
+        return float((self.share * weights).sum() / DETECTOR_MEL.bands)
+
     def presence_at(self, times_s: Real) -> Real:
         if not len(self.presence):
             return np.zeros(len(times_s))

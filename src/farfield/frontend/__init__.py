@@ -1,8 +1,9 @@
 """From microphones to talkers: channel health, dereverberation, beams and separation."""
 
 from farfield.frontend.chain import FrontEnd, Stretch, Voice
+from farfield.frontend.checking import check_channels
 from farfield.frontend.field import RATE
 from farfield.frontend.health import Fault, find_faults
 from farfield.frontend.wpe import wpe
 
-__all__ = ["RATE", "Fault", "FrontEnd", "Stretch", "Voice", "find_faults", "wpe"]
+__all__ = ["RATE", "Fault", "FrontEnd", "Stretch", "Voice", "check_channels", "find_faults", "wpe"]

@@ -69,7 +69,9 @@ class FrontEnd:
     def hear(self, recording: Recording, array: MicArray | None = None) -> Iterator[Stretch]:
         """The voices in each stretch of a recording. Faulty channels are logged, once each."""
         name, numbers = self.steps[0]
-        recording, mics = microphones(recording, array, int(numbers[0]) if name == "channel" else None)
+        recording, mics = microphones(
+            recording, array, int(numbers[0]) if name == "channel" else None
+        )
         told: set[Fault] = set()
         start_s = 0.0
         for samples in stretches(recording):
@@ -81,7 +83,9 @@ class FrontEnd:
                 voices = [replace(voice, bearing=None) for voice in voices]
             for fault in sorted(set(faults) - told, key=lambda fault: fault.channel):
                 reason = "; the array expects a microphone there, so no direction is given"
-                log.warning(f"{recording.name}: {fault}{reason * (silent and fault.kind == 'dead')}")
+                log.warning(
+                    f"{recording.name}: {fault}{reason * (silent and fault.kind == 'dead')}"
+                )
             told.update(faults)
             yield Stretch(start_s, voices, faults)
             start_s += samples.shape[1] / recording.rate

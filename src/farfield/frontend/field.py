@@ -7,6 +7,7 @@ import numpy as np
 from farfield.audio import Stft
 from farfield.features.speech import DETECTOR_MEL, Speech, detect_speech
 from farfield.localization import Bearing, find_sources, phase_transform
+from farfield.localization.delays import cross_spectra
 from farfield.types import Complex, Real
 
 RATE = DETECTOR_MEL.rate
@@ -87,6 +88,13 @@ class Field:
         power = np.square(np.abs(self.spectra)).sum(axis=1) + 1e-20
         before = np.pad(power, [(0, 0), (2, 0)], mode="edge")[:, :-2]
         return self.speech_mask**2 * np.maximum(1 - before / power, 0.05)
+
+    @property
+    def scattered(self) -> bool:
+        """Whether the microphones are far apart: then even long waves reach them out of step."""
+        long_waves = self.spectra[(FREQUENCIES_HZ > 100) & (FREQUENCIES_HZ < 350)]
+        coherence = np.abs(cross_spectra(phase_transform(long_waves))) / long_waves.shape[2]
+        return bool(coherence[:, *np.triu_indices(self.channels, 1)].mean() < 0.45)
 
     def talker(self) -> Bearing:
         """Where most of the speech comes from."""

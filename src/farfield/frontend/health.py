@@ -18,7 +18,8 @@ from farfield.types import Real
 
 Kind = Literal["dead", "clipped", "duplicate", "noise-only", "inverted"]
 _DEAD = 10 ** (-50 / 10)
-_CLIPPED_SHARE = 0.01
+CLIPPED_SHARE = 0.01
+_CLEAR_PEAK = 0.15  # between microphones far apart, an echo of either sign may be the top peak
 _STFT = Stft(size=2048, hop=2048)
 
 
@@ -63,7 +64,7 @@ def find_faults(samples: Real, clipped: Real | None = None) -> list[Fault]:
     usual = np.median(power[power > 0])
     faults |= {row: "dead" for row in healthy() if power[row] < _DEAD * usual}
     clipped = clipped_share(samples) if clipped is None else clipped
-    limit = max(_CLIPPED_SHARE, 4 * clipped[healthy()].min())
+    limit = max(CLIPPED_SHARE, 4 * clipped[healthy()].min())
     faults |= {row: "clipped" for row in healthy() if clipped[row] > limit}
     for row in healthy():
         earlier = [other for other in healthy() if other < row]
@@ -86,7 +87,8 @@ def _misfits(samples: Real) -> dict[int, Kind]:
         seconds = np.array([detect_speech(signal).seconds for signal in samples])
         faults |= {int(row): "noise-only" for row in alone if seconds[row] < 0.1 * seconds.max()}
     # Pairs vote only where one sign clearly wins; the signs that agree best follow from them.
-    votes = (high - low) * (np.maximum(high, low) > np.maximum(1.5 * np.minimum(high, low), chance))
+    clear = max(chance, _CLEAR_PEAK)
+    votes = (high - low) * (np.maximum(high, low) > np.maximum(1.5 * np.minimum(high, low), clear))
     signs = np.linalg.eigh(votes)[1][:, -1] * votes.any(axis=1)
     signs = np.sign(signs.round(6))
     signs *= np.sign(signs.sum()) or signs[np.abs(signs).argmax()]

@@ -63,7 +63,9 @@ def fit_mixture(snapshots: Snapshots, shapes: Complex, guide: Real, *, rounds: i
         shapes = with_loading(shapes, 1e-4)
         log_volume = 2 * np.log(np.einsum("...mm->...m", np.linalg.cholesky(shapes)).real).mean(-1)
         # At a determinant of one, a class's density is just its quadratic form to the power −M.
-        forms = snapshots.quadratic_forms(np.linalg.inv(shapes) * np.exp(log_volume)[..., None, None])
+        forms = snapshots.quadratic_forms(
+            np.linalg.inv(shapes) * np.exp(log_volume)[..., None, None]
+        )
         np.reciprocal(np.maximum(forms, 1e-6, out=forms), out=forms)
         posteriors = forms / forms.max(axis=1, keepdims=True)
         np.power(np.maximum(posteriors, 1e-3, out=posteriors), snapshots.mics, out=posteriors)

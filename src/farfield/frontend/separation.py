@@ -1,6 +1,6 @@
-"""One signal a talker: find where speech comes from, model the space, and aim a beam at each."""
+"""One signal a talker: find where sound comes from, model the space, and aim a beam at each."""
 
-import os
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -12,37 +12,101 @@ from farfield.geometry import steering_vectors
 from farfield.localization import Bearing, find_sources
 from farfield.types import Complex, Real
 
-P = dict(K=3, rel=0.15, rounds=5, spread=0.1, g=0.05, same=0.5, post=1, load=1e-4, tail=0.3, ratio=0.0, gain=0)
-DEBUG = {}
+MOST_TALKERS = 3
+_ROUNDS = 3
+_LEAST_SPEECH_S = 0.2
+_FAINT, _LOUD = 0.007, 0.05  # strengths of a bearing
+_SAME_PLACE_S = 3e-5
+_SPEECH = 0.5  # purity: beams at noises stay under 0.4, and beams at talkers mostly reach 0.7
+_APART = -0.2  # correlation of two classes' activity that a faint talker must stay under
+
+
+@dataclass(frozen=True, eq=False)
+class _Space:
+    """A fitted mixture: a class for each bearing, and a last one for all the rest.
+
+    Attributes:
+        masks: (bins, classes, frames) posteriors.
+        covariances: (bins, classes, mics, mics).
+    """
+
+    masks: Real
+    covariances: Complex
+
+    @classmethod
+    def fit(cls, snapshots: Snapshots, bearings: list[Bearing], speech_mask: Real) -> "_Space":
+        speech = speech_mask[:, None] ** 0.7
+        steering = steering_vectors(np.array([b.delays_s for b in bearings]), FREQUENCIES_HZ)
+        rest = snapshots.covariances((1 - speech) ** 2 + 1e-3)
+        rest /= _mean_power(rest)[..., None, None] + 1e-20
+        blur = 0.1 * rest + 0.03 * np.eye(snapshots.mics, dtype=np.float32)
+        shapes = [steering[..., None] * steering[..., None, :].conj() + blur, rest]
+        guide = [np.repeat(speech + 0.5, len(bearings), axis=1), 1.02 - speech]
+        masks = fit_mixture(snapshots, np.hstack(shapes), np.hstack(guide), rounds=_ROUNDS)
+        weights = masks * snapshots.power[:, None]
+        # The last class also catches the talkers' echoes. A beam that took those for noise would
+        # cancel part of each voice, so only cells without speech count.
+        weights[:, -1:] *= np.square(np.square(1 - speech))
+        return cls(masks, snapshots.covariances(weights).astype(np.complex128))
+
+    def beam(self, field: Field, index: int, bearing: Bearing) -> Field:
+        own = self.covariances[:, index]
+        weights = souden_weights(own, self.covariances.sum(axis=1) - own, loading=5e-3)
+        # Each bin gets the power that the microphones heard of the talker, which keeps the timbre.
+        kept = np.vecdot(weights, (own @ weights[..., None])[..., 0]).real
+        weights *= np.sqrt(_mean_power(own) / np.maximum(kept, 1e-30))[:, None]
+        return field.beam(apply_weights(weights, field.spectra), bearing)
+
+
+def _mean_power(covariances: Complex) -> Real:
+    return np.einsum("...mm->...", covariances).real / covariances.shape[-1]
 
 
 def separate(field: Field) -> list[Field]:
-    bearings = list(islice(find_sources(field.phases, field.cues, RATE, field.mics), P["K"]))
-    DEBUG["all"] = bearings
-    bearings = [b for b in bearings if b is bearings[0] or b.strength > P["rel"] * bearings[0].strength]
-    snapshots = Snapshots(field.spectra)
-    speech = field.speech_mask[:, None]
-    steering = steering_vectors(np.array([b.delays_s for b in bearings]), FREQUENCIES_HZ)
-    rest = snapshots.covariances((1 - speech) ** 2 + 1e-3)
-    rest /= np.einsum("fkmm->fk", rest).real[..., None, None] / field.channels + 1e-20
-    talkers = steering[..., None] * steering[..., None, :].conj() + P["spread"] * (rest + 0.3 * np.eye(field.channels))
-    guide = np.concatenate([np.repeat(speech + P["g"], len(bearings), axis=1), 1 - speech + P["tail"]], axis=1)
-    masks = fit_mixture(snapshots, np.concatenate([talkers, rest], axis=1), guide, rounds=P["rounds"])
-    covariances = snapshots.covariances(masks * snapshots.power[:, None]).astype(np.complex128)
-    total = covariances.sum(axis=1)
+    """A beam for each talker, the most prominent first. Other sources are dropped."""
+    if max(found.seconds for found in field.speech) < _LEAST_SPEECH_S:
+        return [field.rows([0])]
+    snapshots, bearings = Snapshots(field.spectra), _candidates(field)
+    space = _Space.fit(snapshots, bearings, field.speech_mask)
+    beams = [space.beam(field, index, bearing) for index, bearing in enumerate(bearings)]
+    talkers = _talkers(beams, space.masks.mean(axis=0))
+    if len(talkers) == len(bearings) > 1:
+        return [beams[index] for index in talkers]
 
-    def voice(classes):
-        own = covariances[:, classes].sum(axis=1)
-        weights = souden_weights(own, total - own * (1 - P["ratio"]), loading=P["load"])
-        out = apply_weights(weights, field.spectra)
-        if P["gain"]:
-            kept = np.vecdot(weights, (own @ weights[..., None])[..., 0]).real
-            want = np.einsum("fmm->f", own).real / field.channels
-            out *= np.sqrt(want / (kept + 1e-20))[:, None, None].astype("f")
-        if P["post"] < 1:
-            out *= np.maximum(masks[:, classes].sum(axis=1), P["post"])[:, None]
-        return field.beam(out, bearings[classes[0]])
+    # Again, without the classes that only held a talker's echoes. A lone talker's beam also tells
+    # far better than any microphone which cells are speech.
+    noises = [
+        bearing
+        for index, (bearing, beam) in enumerate(zip(bearings, beams))
+        if index not in talkers and bearing.strength > _LOUD and beam.speech[0].purity < _SPEECH
+    ]
+    mask = beams[talkers[0]].speech_mask if len(talkers) == 1 else field.speech_mask
+    space = _Space.fit(snapshots, [bearings[index] for index in talkers] + noises, mask)
+    return [space.beam(field, place, bearings[index]) for place, index in enumerate(talkers)]
 
-    voices = [voice([k]) for k in range(len(bearings))]
-    DEBUG.update(voices=voices, masks=masks, voice=voice)
-    return voices
+
+def _candidates(field: Field) -> list[Bearing]:
+    """Places that may hold a talker: also noises and echoes, which only their beams give away."""
+    first, *others = islice(find_sources(field.phases, field.cues, RATE, field.mics), MOST_TALKERS)
+    bearings = [first]
+    for new in others:
+        apart_s = min(np.ptp(new.delays_s - old.delays_s) for old in bearings)
+        if new.strength > _FAINT and apart_s > _SAME_PLACE_S:
+            bearings.append(new)
+    return bearings
+
+
+def _talkers(beams: list[Field], activity: Real) -> list[int]:
+    """Which beams hold speech of their own, given each class's (classes, frames) activity.
+
+    An echo is active together with its talker. Two people compete for the same frames.
+    """
+    purity = [beam.speech[0].purity for beam in beams]
+    together = np.corrcoef(activity + 1e-6 * np.arange(activity.shape[1]))
+    chosen = [next(index for index, value in enumerate(purity) if value >= 0.8 * max(purity))]
+    for index, beam in enumerate(beams):
+        speaks = purity[index] > _SPEECH and beam.speech[0].seconds > _LEAST_SPEECH_S
+        loud = beam.bearing is not None and beam.bearing.strength > _LOUD
+        if speaks and (together[index, chosen] < (0 if loud else _APART)).all():
+            chosen.append(index)
+    return chosen

@@ -103,7 +103,10 @@ def separate_talkers(field: Field, aim: Aim) -> list[Field]:
 
 
 def auto(field: Field, aim: Aim) -> list[Field]:
-    return separate(dereverberate(_thinned(field), aim)[0])
+    """Scattered microphones each have their own noise, which WPE would spread to all the others."""
+    field = _thinned(field)
+    noisy_and_scattered = field.scattered and min(found.purity for found in field.speech) < 0.8
+    return separate(field if noisy_and_scattered else dereverberate(field, aim)[0])
 
 
 STAGES: dict[str, Callable[[Field, Aim], list[Field]]] = {

@@ -18,6 +18,7 @@ from farfield.localization.directions import DirectionGrid, direction_from_delay
 from farfield.localization.srp import SteeredResponse
 from farfield.types import Complex, Real
 
+_EXPLAINED = 0.6
 COMPACT_M = 0.6  # a larger array hears talkers as curved waves, which no grid of directions fits
 
 
@@ -92,5 +93,7 @@ def find_sources(phases: Complex, weights: Real, rate: int, mics: Real | None) -
     total = weights.sum() + 1e-20
     while True:
         found = strongest_source(cross_spectra(phases, weights), rate, mics)
-        yield Bearing(found.delays_s, found.direction, found.strength * float(weights.sum() / total))
-        weights = weights * (1 - agreement(phases, found.delays_s, rate)).clip(0)
+        yield Bearing(
+            found.delays_s, found.direction, found.strength * float(weights.sum() / total)
+        )
+        weights = weights * (1 - agreement(phases, found.delays_s, rate) / _EXPLAINED).clip(0)

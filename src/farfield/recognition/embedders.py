@@ -10,37 +10,64 @@ import numpy as np
 
 from farfield.errors import FarfieldError, listed
 from farfield.features import FeatureSettings, MelSettings, Speech, log_mel
+from farfield.features.traits import voice_traits
 from farfield.frontend import RATE
 from farfield.speakers import Gmm, ImpostorTail, TotalVariability
 from farfield.speakers.network import Network
+from farfield.speakers.projection import unit_length
 from farfield.types import Real
-
-_LARGEST_TABLE = 1 << 24  # values; a larger model solves for each i-vector without its table
 
 
 @dataclass(frozen=True, eq=False)
-class IvectorEmbedder:
+class IvectorSystem:
+    """The thesis's chain from features to an i-vector."""
+
     features: FeatureSettings
     ubm: Gmm
     extractor: TotalVariability
 
+    def ivector(self, signal: Real, speech: Speech) -> Real:
+        counts, first = self.ubm.centred_statistics(self.features.extract(signal, speech))
+        if self.extractor.is_large:
+            return self.extractor.extract_one(counts, first)
+        return self.extractor.extract(counts[None], first[None])[0]
+
+
+@dataclass(frozen=True, eq=False)
+class IvectorEmbedder:
+    """The i-vectors of one or more systems side by side, each at unit length.
+
+    Attributes:
+        trait_scaling: (2, TRAITS) offset and scale of the `voice_traits` that follow them, if any.
+    """
+
+    systems: tuple[IvectorSystem, ...]
+    trait_scaling: Real | None = None
+
     @property
     def dims(self) -> int:
-        return self.extractor.rank
+        traits = 0 if self.trait_scaling is None else self.trait_scaling.shape[1]
+        return sum(system.extractor.rank for system in self.systems) + traits
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for two embedders exactly when their embeddings can be compared."""
-        digest = hashlib.sha256(repr(self.features).encode())
-        for array in (self.ubm.means, self.ubm.covariances, self.extractor.loadings):
-            digest.update(np.ascontiguousarray(array).data)
+        digest = hashlib.sha256(b"" if self.trait_scaling is None else self.trait_scaling.tobytes())
+        for system in self.systems:
+            for array in (system.ubm.means, system.ubm.covariances, system.extractor.loadings):
+                digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def embed(self, signal: Real, speech: Speech) -> Real:
-        counts, first = self.ubm.centred_statistics(self.features.extract(signal, speech))
-        if len(counts) * self.dims**2 // 2 > _LARGEST_TABLE:
-            return self.extractor.extract_one(counts, first)
-        return self.extractor.extract(counts[None], first[None])[0]
+        traits = None if self.trait_scaling is None else voice_traits(signal, speech)
+        return self.join([system.ivector(signal, speech) for system in self.systems], traits)
+
+    def join(self, ivectors: list[Real], traits: Real | None) -> Real:
+        """(..., dims) embeddings from each system's (..., rank) i-vectors and (..., TRAITS)."""
+        parts = [unit_length(each) for each in ivectors]
+        if self.trait_scaling is not None:
+            parts.append((traits - self.trait_scaling[0]) * self.trait_scaling[1])
+        return np.concatenate(parts, axis=-1)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,9 @@ def checked_name(name: str) -> str:
     """The name in one Unicode form, so that é is one letter however it was typed."""
     name = unicodedata.normalize("NFC", name).strip()
     if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise FarfieldError(f"a name has 1 to {MAX_NAME} printable characters, unlike {name[:50]!r}")
+        raise FarfieldError(
+            f"a name has 1 to {MAX_NAME} printable characters, unlike {name[:50]!r}"
+        )
     return name
 
 
@@ -76,7 +78,9 @@ class Gallery:
         self.path = default if path is None else Path(path)
 
     @contextmanager
-    def _transaction(self, *, write: bool = False, create: bool = False) -> Iterator[sqlite3.Connection]:
+    def _transaction(
+        self, *, write: bool = False, create: bool = False
+    ) -> Iterator[sqlite3.Connection]:
         try:
             if create and not self.path.exists():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -145,7 +149,9 @@ class Gallery:
     def rename(self, old: str, new: str) -> None:
         old, new = checked_name(old), checked_name(new)
         with self._transaction(write=True) as database:
-            taken = database.execute("SELECT 1 FROM enrolments WHERE speaker = ?", (new,)).fetchone()
+            taken = database.execute(
+                "SELECT 1 FROM enrolments WHERE speaker = ?", (new,)
+            ).fetchone()
             query = "UPDATE enrolments SET speaker = ? WHERE speaker = ?"
             if not database.execute(query, (new, old)).rowcount:
                 raise self.unknown(old)
@@ -167,7 +173,9 @@ class Gallery:
     ) -> dict[str, list[Voiceprint]]:
         """Everyone's embeddings by `model`. Those of another are made again, and stored at once."""
         with self._transaction() as database:
-            query = "SELECT id, speaker, speech_s, fingerprint, embedding FROM enrolments ORDER BY id"
+            query = (
+                "SELECT id, speaker, speech_s, fingerprint, embedding FROM enrolments ORDER BY id"
+            )
             rows = database.execute(query).fetchall()
             (source,) = database.execute("SELECT model FROM state").fetchone()
         people: dict[str, list[Voiceprint]] = {}

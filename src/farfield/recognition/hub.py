@@ -52,7 +52,9 @@ def download(name: str) -> Path:
     except (OSError, ValueError):
         pass  # not in the cache yet
     try:
-        files = [file] if file else [f for f in hub.list_repo_files(repository) if f.endswith(".onnx")]
+        files = (
+            [file] if file else [f for f in hub.list_repo_files(repository) if f.endswith(".onnx")]
+        )
         if len(files) == 1:
             licence = known.licence if known else f"see https://huggingface.co/{repository}"
             log.info(f"fetching {files[0]} from {repository} (licence: {licence})")

@@ -13,7 +13,13 @@ import safetensors.numpy
 from farfield.errors import FarfieldError
 from farfield.features import FeatureSettings, MelSettings
 from farfield.files import check_output_folder, replacing
-from farfield.recognition.embedders import FAMILIES, Embedder, IvectorEmbedder, NetworkEmbedder
+from farfield.recognition.embedders import (
+    FAMILIES,
+    Embedder,
+    IvectorEmbedder,
+    IvectorSystem,
+    NetworkEmbedder,
+)
 from farfield.recognition.hub import download
 from farfield.speakers import (
     Backend,
@@ -34,9 +40,11 @@ SETTINGS, WEIGHTS, NETWORK = "model.json", "weights.safetensors", "network.onnx"
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Attributes:
-    source: What `load` takes to find this model again; empty if it was never stored.
-    notes: How it was trained, and what it measured on held-out speakers.
+    """All that turns voices into scores.
+
+    Attributes:
+        source: What `load` takes to find this model again; empty if it was never stored.
+        notes: How it was trained, and what it measured on held-out speakers.
     """
 
     embedder: Embedder
@@ -83,12 +91,18 @@ class Model:
         arrays = {} if backend.cohort is None else {"cohort": backend.cohort}
         described: dict[str, Any]
         if isinstance(embedder, IvectorEmbedder):
-            described = {"kind": "ivector", "features": asdict(embedder.features)}
-            parts |= {"ubm": embedder.ubm, "extractor": embedder.extractor}
+            features = [asdict(system.features) for system in embedder.systems]
+            described = {"kind": "ivector", "features": features}
+            for index, system in enumerate(embedder.systems):
+                parts |= {f"ubm{index}": system.ubm, f"extractor{index}": system.extractor}
+            if embedder.trait_scaling is not None:
+                arrays["trait_scaling"] = embedder.trait_scaling
         else:
             described = {"kind": "network", "family": embedder.family}
         for name, part in parts.items():
-            arrays |= {f"{name}.{key}": value for key, value in asdict(part).items()} if part else {}
+            arrays |= (
+                {f"{name}.{key}": value for key, value in asdict(part).items()} if part else {}
+            )
         weights = safetensors.numpy.save({name: _compact(value) for name, value in arrays.items()})
         settings = {
             "format": FORMAT,
@@ -139,9 +153,15 @@ def _read_folder(folder: Path, source: str) -> Model:
         described = settings["embedder"]
         embedder: Embedder
         if described["kind"] == "ivector":
-            features = described["features"] | {"mel": MelSettings(**described["features"]["mel"])}
-            extractor = TotalVariability(**part("extractor"))
-            embedder = IvectorEmbedder(FeatureSettings(**features), Gmm(**part("ubm")), extractor)
+            systems = tuple(
+                IvectorSystem(
+                    FeatureSettings(**features | {"mel": MelSettings(**features["mel"])}),
+                    Gmm(**part(f"ubm{index}")),
+                    TotalVariability(**part(f"extractor{index}")),
+                )
+                for index, features in enumerate(described["features"])
+            )
+            embedder = IvectorEmbedder(systems, arrays.get("trait_scaling"))
         else:
             embedder = NetworkEmbedder(Network((folder / NETWORK).absolute()), described["family"])
         if embedder.fingerprint != settings["fingerprint"]:

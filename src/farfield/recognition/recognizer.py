@@ -91,7 +91,9 @@ class Recognizer:
 
     def hear(self, recording: RecordingLike, rate: int | None = None) -> Heard:
         """The talkers' embeddings, with no names."""
-        return hear(Recording.open(recording, rate), self.model.embedder, self.front_end, self.array)
+        return hear(
+            Recording.open(recording, rate), self.model.embedder, self.front_end, self.array
+        )
 
     def known_name(self, name: str) -> str:
         if (name := checked_name(name)) not in self.roster.names:

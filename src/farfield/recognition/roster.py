@@ -16,10 +16,12 @@ IDENTIFY_RATE = 0.05
 
 @dataclass(frozen=True)
 class Talker:
-    """Attributes:
-    speaker: None if it is nobody known, or not the person claimed.
-    score: Against the closest or the claimed person; None if nobody is enrolled.
-    threshold: What the score had to pass.
+    """One voice in a recording.
+
+    Attributes:
+        speaker: None if it is nobody known, or not the person claimed.
+        score: Against the closest or the claimed person; None if nobody is enrolled.
+        threshold: What the score had to pass.
     """
 
     speaker: str | None
@@ -32,9 +34,11 @@ class Talker:
 
 @dataclass(frozen=True)
 class Result:
-    """Attributes:
-    talkers: Best first. Empty if there is too little speech.
-    calibrated: Whether scores are log-likelihood ratios. If not, they are cosines.
+    """The answer for one recording.
+
+    Attributes:
+        talkers: Best first. Empty if there is too little speech.
+        calibrated: Whether scores are log-likelihood ratios. If not, they are cosines.
     """
 
     recording: str
@@ -101,7 +105,9 @@ class Roster:
             # Nobody is in two places: a name goes to the talker who fits it best.
             free = all(talker.speaker != names[row] for talker in talkers)
             name = names[row] if free and scores[row, column] > threshold else None
-            talkers.append(_talker(heard.talkers[column], name, float(scores[row, column]), threshold))
+            talkers.append(
+                _talker(heard.talkers[column], name, float(scores[row, column]), threshold)
+            )
         return Result(heard.recording, heard.speech_s, tuple(talkers), calibrated)
 
 

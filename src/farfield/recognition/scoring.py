@@ -38,12 +38,17 @@ class _Listener:
             array = None if self.array is None else load_array(self.array)
             utterances = [data.utterances[row] for row in rows]
             return hear_all(utterances, embedder, self.front_end, array, self.workers, label)
-        if data.vectors.shape[1] != embedder.dims or data.fingerprint not in ("", embedder.fingerprint):
+        if data.vectors.shape[1] != embedder.dims or data.fingerprint not in (
+            "",
+            embedder.fingerprint,
+        ):
             raise FarfieldError(
                 f"these embeddings, of {data.vectors.shape[1]} values, were made by another model "
                 f"than {self.model.source}: give theirs with --model"
             )
-        seconds = np.full(len(data.ids), ASSUMED_SPEECH_S) if data.speech_s is None else data.speech_s
+        seconds = (
+            np.full(len(data.ids), ASSUMED_SPEECH_S) if data.speech_s is None else data.speech_s
+        )
         voiceprints = ((row, Voiceprint(data.vectors[row], seconds[row])) for row in rows)
         return [
             Heard(data.ids[row], [each] if each.embedding.any() else [], each.speech_s)
@@ -100,7 +105,10 @@ def score(
     singles = look_up(trials.tests, unknown.ids)
     missing = [
         f"{len(absent)} {kind} ({listed(absent)})"
-        for kind, names, found in [("enrolments", trials.enrolments, groups), ("tests", trials.tests, singles)]
+        for kind, names, found in [
+            ("enrolments", trials.enrolments, groups),
+            ("tests", trials.tests, singles),
+        ]
         if (absent := [name for name, rows in zip(names, found) if not rows])
     ]
     if missing:
@@ -111,7 +119,9 @@ def score(
     shared = set(test_rows) if enroll == test else set()
     rows = sorted({row for group in groups for row in group} | shared)
     enrolled = dict(zip(rows, listener.hear(known, rows, "Enrolments")))
-    tests = [enrolled[r] for r in test_rows] if shared else listener.hear(unknown, test_rows, "Tests")
+    tests = (
+        [enrolled[r] for r in test_rows] if shared else listener.hear(unknown, test_rows, "Tests")
+    )
     people = [[t for row in group for t in enrolled[row].talkers[:1]] for group in groups]
     if silent := [name for name, person in zip(trials.enrolments, people) if not person]:
         log.warning(f"too little speech to enrol, so every score is low: {listed(silent)}")
@@ -129,10 +139,15 @@ def score_heard(
     if usable.any() and tries.any():
         left = enrolment_side(backend, [person for person in people if person])
         right = talker_side(backend, [talker for test in tests for talker in test.talkers])
-        place, first = np.cumsum(usable, dtype=np.int32) - 1, np.cumsum(tries, dtype=np.int32) - tries
+        place, first = (
+            np.cumsum(usable, dtype=np.int32) - 1,
+            np.cumsum(tries, dtype=np.int32) - tries,
+        )
         for attempt in range(tries.max()):
             chosen = usable[trials.rows] & (tries > attempt)[trials.columns]
             rows, columns = place[trials.rows[chosen]], first[trials.columns[chosen]] + attempt
-            scores[chosen] = np.maximum(scores[chosen], backend.score_pairs(left, right, rows, columns))
+            scores[chosen] = np.maximum(
+                scores[chosen], backend.score_pairs(left, right, rows, columns)
+            )
         scores -= price_of_tries(backend, np.maximum(tries, 1)).astype(np.float32)[trials.columns]
     return np.nan_to_num(scores, copy=False, neginf=lowest)

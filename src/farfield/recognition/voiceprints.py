@@ -1,6 +1,6 @@
 """The one way from a recording to its talkers' embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 from farfield.audio import Recording
 from farfield.corpora.corpus import Utterance, check_readable
 from farfield.errors import FarfieldError
-from farfield.frontend import FrontEnd, Voice
+from farfield.frontend import FrontEnd, Stretch, Voice
 from farfield.geometry import MicArray
 from farfield.localization import Bearing
 from farfield.recognition.embedders import Embedder
@@ -51,31 +51,50 @@ class Heard:
     speech_s: float
 
 
+class Lineup:
+    """The talkers of a recording so far: as many as its busiest stretch had."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self.talkers: list[Voiceprint] = []
+
+    def add(self, voices: Sequence[Voice]) -> list[int | None]:
+        """Join each voice to the talker it sounds most like, one to one, and return their places."""
+        places: list[int | None] = [None] * len(voices)
+        waiting = {
+            index: Voiceprint.of(voice, self.embedder)
+            for index, voice in enumerate(voices)
+            if voice.speech.seconds >= _MIN_PIECE_S
+        }
+        pairs = [
+            (-unit_length(talker.embedding) @ unit_length(new.embedding), place, index)
+            for place, talker in enumerate(self.talkers)
+            for index, new in waiting.items()
+        ]
+        for _, place, index in sorted(pairs):
+            if index in waiting and place not in places:
+                self.talkers[place] += waiting.pop(index)
+                places[index] = place
+        for index, new in waiting.items():
+            places[index] = len(self.talkers)
+            self.talkers.append(new)
+        return places
+
+
 def hear(
     recording: Recording, embedder: Embedder, front_end: FrontEnd, array: MicArray | None = None
 ) -> Heard:
-    """Embed each talker. A long recording has as many as its busiest stretch."""
-    talkers: list[Voiceprint] = []
-    speech_s = 0.0
-    for stretch in front_end.hear(recording, array):
+    """Embed each talker."""
+    return heard_in(recording.name, front_end.hear(recording, array), embedder)
+
+
+def heard_in(name: str, stretches: Iterable[Stretch], embedder: Embedder) -> Heard:
+    lineup, speech_s = Lineup(embedder), 0.0
+    for stretch in stretches:
         speech_s += max(voice.speech.seconds for voice in stretch.voices)
-        voices = [voice for voice in stretch.voices if voice.speech.seconds >= _MIN_PIECE_S]
-        talkers = _joined(talkers, [Voiceprint.of(voice, embedder) for voice in voices])
-    return Heard(recording.name, [t for t in talkers if t.speech_s >= MIN_SPEECH_S], speech_s)
-
-
-def _joined(talkers: list[Voiceprint], newcomers: list[Voiceprint]) -> list[Voiceprint]:
-    """Each newcomer added to the talker whom they sound most like, one to one."""
-    if not talkers or not newcomers:
-        return talkers + newcomers
-    old, new = (unit_length(np.array([v.embedding for v in group])) for group in (talkers, newcomers))
-    likeness = old @ new.T
-    talkers, left = list(talkers), dict(enumerate(newcomers))
-    for _ in range(min(likeness.shape)):
-        row, column = divmod(int(likeness.argmax()), len(new))
-        talkers[row] += left.pop(column)
-        likeness[row], likeness[:, column] = -np.inf, -np.inf
-    return talkers + list(left.values())
+        lineup.add(stretch.voices)
+    talkers = [talker for talker in lineup.talkers if talker.speech_s >= MIN_SPEECH_S]
+    return Heard(name, talkers, speech_s)
 
 
 def too_little_speech(recording: str, seconds: float) -> FarfieldError:

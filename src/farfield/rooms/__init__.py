@@ -1,5 +1,6 @@
 """Simulating rooms, and measuring them."""
 
+from farfield.rooms.floor import FloorMap, map_parameter
 from farfield.rooms.mixing import excerpt, mix, play
 from farfield.rooms.noise import NOISES, at_level, coloured, diffuse_noise, random_noise
 from farfield.rooms.parameters import BandParameters, RoomParameters, measure_response
@@ -11,6 +12,7 @@ __all__ = [
     "PATTERNS",
     "ROOMS",
     "BandParameters",
+    "FloorMap",
     "Room",
     "RoomParameters",
     "Scene",
@@ -19,6 +21,7 @@ __all__ = [
     "diffuse_noise",
     "excerpt",
     "make_scene",
+    "map_parameter",
     "measure_response",
     "mix",
     "play",

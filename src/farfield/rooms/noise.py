@@ -25,7 +25,9 @@ def coloured(signal: Real, rate: int, rng: Rng, *, spread_db: float, tilt_db: fl
     knots = np.geomspace(50, rate / 2, rng.integers(4, 16))
     gain_db = rng.normal(0, spread_db, len(knots)) + tilt_db * np.log2(knots / 1000)
     gain = np.interp(scipy.fft.rfftfreq(size, 1 / rate), knots, 10 ** (gain_db / 20))
-    return scipy.fft.irfft(scipy.fft.rfft(signal, size) * gain.astype(np.float32), size)[..., :length]
+    return scipy.fft.irfft(scipy.fft.rfft(signal, size) * gain.astype(np.float32), size)[
+        ..., :length
+    ]
 
 
 def diffuse_noise(mics: Real, length: int, rate: int, rng: Rng) -> Real:
@@ -97,7 +99,9 @@ def clatter(length: int, rate: int, rng: Rng) -> Real:
         knock = hiss(len(time), rate, rng) * np.exp(-_log_uniform(rng, 10, 400) * time)
         strike = rng.lognormal(0, 0.7, len(modes)).astype(np.float32) @ ring
         strike += at_level(knock, strike, rng.uniform(-15, 15))
-        for start in rng.integers(length, size=1 + rng.poisson(rng.uniform(0.2, 4) * length / rate)):
+        for start in rng.integers(
+            length, size=1 + rng.poisson(rng.uniform(0.2, 4) * length / rate)
+        ):
             total[start : start + len(strike)] += rng.lognormal(0, 0.9) * strike
     sound = total[:length]
     return sound + at_level(gusts(length, rate, rng), sound, rng.uniform(0, 35))
@@ -120,7 +124,9 @@ def music(length: int, rate: int, rng: Rng) -> Real:
         total += rng.uniform(0.3, 1) * voice
     if rng.random() < 0.5:
         hit = np.exp(-rng.uniform(15, 60) / rate * np.arange(beat, dtype=np.float32))
-        total += at_level(hiss(length, rate, rng) * np.resize(hit, length), total, rng.uniform(0, 15))
+        total += at_level(
+            hiss(length, rate, rng) * np.resize(hit, length), total, rng.uniform(0, 15)
+        )
     return total
 
 

@@ -9,6 +9,7 @@ from farfield.errors import FarfieldError
 from farfield.rooms.decay import Decay
 from farfield.types import Real
 
+MAX_RESPONSE_S = 120
 OCTAVES_HZ = (63, 125, 250, 500, 1000, 2000, 4000, 8000)
 _STI_MODULATIONS_HZ = (0.63, 0.8, 1, 1.25, 1.6, 2, 2.5, 3.15, 4, 5, 6.3, 8, 10, 12.5)
 # Male speech, from 125 Hz to 8 kHz: each octave's weight, and what neighbours have in common.

@@ -98,7 +98,9 @@ def _random_scene(
 def _add_sources(placed: list[Real], count: int, size: Real, mics: Real, rng: Rng) -> Real:
     """Random places at the height of a mouth, clear of the microphones and of each other."""
     while len(placed) < count:
-        candidates = rng.uniform(NEAR_MARGIN_M, np.minimum(size - FAR_MARGIN_M, [99, 99, 2]), (32, 3))
+        candidates = rng.uniform(
+            NEAR_MARGIN_M, np.minimum(size - FAR_MARGIN_M, [99, 99, 2]), (32, 3)
+        )
         room_to_spare = distances_m(candidates, np.vstack([mics, *placed])).min(axis=1)
         placed.append(candidates[np.minimum(room_to_spare, _CLEARANCE_M).argmax()])
     return np.array(placed, float)

@@ -91,6 +91,44 @@ class Room:
             duration_s: By default, until the sound has fallen by 60 dB. The direct path is
                 always covered.
         """
+        setup = self._setup(sources, mics, rate, pattern, facing)
+        if self.rt60_s is None:
+            per_metre = self._losses.reshape(3, 2).mean(axis=1) / self.size_m
+            whole_s = setup.direct_s + _predicted_t30_s(per_metre)
+            return setup.render(self._losses, whole_s if duration_s is None else duration_s)
+        if duration_s is not None:
+            setup.length(duration_s)  # refuse before the tuning, not after it
+        losses, first = self._tune(setup, self.rt60_s)
+        if duration_s is not None:
+            return setup.render(losses, duration_s)
+        others = setup.render(losses, setup.direct_s + self.rt60_s, slice(1, None))
+        return np.concatenate([first, others]) if len(others) else first
+
+    def tuned(self, source: ArrayLike, mics: ArrayLike, rate: int) -> "Room":
+        """The same room by its absorption, as found for these positions: one for many calls."""
+        if self.rt60_s is None:
+            return self
+        losses, _ = self._tune(self._setup(source, mics, rate, "omni", (1, 0, 0)), self.rt60_s)
+        return Room(self.size_m, absorption=float(1 - np.exp(-losses[0])))
+
+    def _tune(self, setup: "_Setup", rt60_s: float) -> tuple[Real, Real]:
+        """The losses at which the first source's responses measure `rt60_s`, and those responses.
+
+        The first estimate ignores where sources and microphones are, so it is measured and corrected.
+        """
+        losses, tries = self._losses, []
+        for attempt in range(6):
+            first = setup.render(losses, setup.direct_s + rt60_s, slice(1))
+            ratio = _typical_t30_s(first[0], setup.rate) / rt60_s
+            tries.append((abs(ratio - 1), losses, first))
+            if not abs(ratio - 1) > _RT60_TOLERANCE:
+                break
+            losses = losses * ratio ** (1 if attempt < 2 else 0.5)
+        return min(tries, key=lambda each: each[0])[1:]
+
+    def _setup(
+        self, sources: ArrayLike, mics: ArrayLike, rate: int, pattern: str, facing: ArrayLike
+    ) -> "_Setup":
         sources, mics = self._inside(sources, "source"), self._inside(mics, "microphone")
         distances = distances_m(sources, mics)
         if distances.min() < 0.01:
@@ -98,36 +136,13 @@ class Room:
             raise FarfieldError(f"source {source} and microphone {mic} are at the same place")
         if pattern not in PATTERNS:
             raise FarfieldError(f"no microphone pattern '{pattern}'; choose {listed(PATTERNS)}")
+        if not MIN_RATE <= rate <= MAX_RATE:
+            raise FarfieldError(f"a rate of {rate} Hz is outside {MIN_RATE} to {MAX_RATE}")
         looks = np.broadcast_to(np.array(facing, float), mics.shape)
         if not (lengths := np.linalg.norm(looks, axis=1, keepdims=True)).all():
             raise FarfieldError("a microphone's facing must not be the zero vector")
-        looks = looks / lengths
         direct_s = distances.max() / SPEED_OF_SOUND
-
-        def render(losses: Real, sources: Real, seconds: float) -> Real:
-            length = self._length(max(seconds, direct_s + 0.01), rate, len(sources) * len(mics))
-            return _render(self, losses, sources, mics, PATTERNS[pattern], looks, rate, length)
-
-        if self.rt60_s is None:
-            per_metre = self._losses.reshape(3, 2).mean(axis=1) / self.size_m
-            seconds = direct_s + _predicted_t30_s(per_metre) if duration_s is None else duration_s
-            return render(self._losses, sources, seconds)
-
-        # The estimate ignores where sources and microphones are, so measure and correct it.
-        whole_s = direct_s + self.rt60_s
-        losses, best = self._losses, (np.inf, self._losses, np.empty(0))
-        for attempt in range(6):
-            first = render(losses, sources[:1], whole_s)
-            ratio = _typical_t30_s(first[0], rate) / self.rt60_s
-            if abs(ratio - 1) < best[0] or not attempt:
-                best = (abs(ratio - 1), losses, first)
-            if not abs(ratio - 1) > _RT60_TOLERANCE:
-                break
-            losses = losses * ratio ** (1 if attempt < 2 else 0.5)
-        _, losses, first = best
-        if duration_s is not None:
-            return render(losses, sources, duration_s)
-        return np.concatenate([first, render(losses, sources[1:], whole_s)])
+        return _Setup(self, sources, mics, PATTERNS[pattern], looks / lengths, rate, direct_s)
 
     def _inside(self, points: ArrayLike, kind: str) -> Real:
         rows = np.atleast_2d(np.array(points, float))
@@ -138,17 +153,48 @@ class Room:
             raise FarfieldError(f"{kind} {outside[0]}, at ({where}), is outside {self}")
         return rows
 
-    def _length(self, seconds: float, rate: int, count: int) -> int:
-        if not MIN_RATE <= rate <= MAX_RATE:
-            raise FarfieldError(f"a rate of {rate} Hz is outside {MIN_RATE} to {MAX_RATE}")
-        if not seconds <= 1.05 * _longest_s(self.size_m):
+
+@dataclass(frozen=True, eq=False)
+class _Setup:
+    """Checked sources and microphones in a room."""
+
+    room: Room
+    sources: Real
+    mics: Real
+    omni: float
+    looks: Real
+    rate: int
+    direct_s: float
+
+    def length(self, seconds: float) -> int:
+        seconds, longest_s = max(seconds, self.direct_s + 0.01), _longest_s(self.room.size_m)
+        if not seconds <= longest_s + self.direct_s:
             raise FarfieldError(
-                f"{seconds:.3g} s of sound in {self} take more than the limit of {MAX_IMAGES:,} "
-                f"images: ask for at most {_longest_s(self.size_m):.2f} s, or for more absorption"
+                f"{seconds:.3g} s of sound in {self.room} take more than the limit of "
+                f"{MAX_IMAGES:,} images: ask for at most {longest_s:.2f} s, or for more absorption"
             )
-        if seconds * rate * max(count, 8) > MAX_SAMPLES:
+        if seconds * self.rate * max(len(self.sources) * len(self.mics), 8) > MAX_SAMPLES:
             raise FarfieldError(f"these responses pass the limit of {MAX_SAMPLES:,} samples a call")
-        return round(seconds * rate)
+        return round(seconds * self.rate)
+
+    def render(self, losses: Real, seconds: float, chosen: slice = slice(None)) -> Real:
+        length = self.length(seconds)
+        from farfield.rooms import images  # numba loads only when a room is rendered
+
+        cells_per_m = images.PHASES * self.rate / SPEED_OF_SOUND
+        size, walls = np.multiply(self.room.size_m, cells_per_m), np.exp(-losses / 2)
+        sources, mics = self.sources[chosen] * cells_per_m, self.mics * cells_per_m
+        bank = images.farrow_bank(self.rate) * np.float32(cells_per_m / (4 * np.pi))
+        lead = bank.shape[1] // 2 - 1
+        responses = np.empty((len(sources), len(mics), length), np.float32)
+        for s, m in np.ndindex(responses.shape[:2]):
+            grid = np.zeros((length * images.PHASES + 1, images.POWERS), np.float32)
+            images.drop_images(grid, size, sources[s], mics[m], walls, self.omni, self.looks[m])
+            padded = np.zeros(length + bank.shape[1], np.float32)
+            images.filter_grid(grid[:-1].reshape(length, -1).T.copy(), bank, padded)
+            responses[s, m] = padded[lead : lead + length]
+            images.high_pass(responses[s, m], self.rate)
+        return responses
 
 
 def rt60_range_s(size_m: Sequence[float]) -> tuple[float, float]:
@@ -186,31 +232,3 @@ def _typical_t30_s(responses: Real, rate: int) -> float:
     curves = schroeder_db(np.einsum("mts,mts->mt", pieces, pieces))
     times = [decay_time_s(curve, rate / step, -5, -35) for curve in curves]
     return (min(times) + max(times)) / 2
-
-
-def _render(
-    room: Room,
-    losses: Real,
-    sources: Real,
-    mics: Real,
-    omni: float,
-    looks: Real,
-    rate: int,
-    length: int,
-) -> Real:
-    from farfield.rooms import images  # numba loads only when a room is rendered
-
-    cells_per_m = images.PHASES * rate / SPEED_OF_SOUND
-    size, walls = np.multiply(room.size_m, cells_per_m), np.exp(-losses / 2)
-    bank = images.farrow_bank(rate) * np.float32(cells_per_m / (4 * np.pi))
-    lead = bank.shape[1] // 2 - 1
-    responses = np.empty((len(sources), len(mics), length), np.float32)
-    for s, m in np.ndindex(responses.shape[:2]):
-        grid = np.zeros((length * images.PHASES + 1, images.POWERS), np.float32)
-        source, mic = sources[s] * cells_per_m, mics[m] * cells_per_m
-        images.drop_images(grid, size, source, mic, walls, omni, looks[m])
-        padded = np.zeros(length + bank.shape[1], np.float32)
-        images.filter_grid(grid[:-1].reshape(length, -1).T.copy(), bank, padded)
-        responses[s, m] = padded[lead : lead + length]
-        images.high_pass(responses[s, m], rate)
-    return responses

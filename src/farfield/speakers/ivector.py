@@ -35,6 +35,11 @@ class TotalVariability:
         return self.loadings.shape[2]
 
     @property
+    def is_large(self) -> bool:
+        """Whether a (C, P) table is too big to build for one i-vector, or to send between workers."""
+        return len(self.loadings) * self.rank**2 // 2 > 1 << 25
+
+    @property
     def _flat(self) -> Real:
         return self.loadings.reshape(-1, self.rank)
 
@@ -139,7 +144,9 @@ class IvectorStatistics:
         self.utterances += len(counts)
 
     def __add__(self, other: "IvectorStatistics") -> "IvectorStatistics":
-        return IvectorStatistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values())))
+        return IvectorStatistics(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values()))
+        )
 
 
 def update_total_variability(

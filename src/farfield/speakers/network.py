@@ -21,7 +21,9 @@ def _session(path: Path, changed_ns: int, one_thread: bool) -> Any:
     options.intra_op_num_threads = int(one_thread)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     offered = runtime.get_available_providers()
-    providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in offered]
+    providers = [
+        name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in offered
+    ]
     try:
         return runtime.InferenceSession(path, options, providers=providers)
     except Exception as error:  # onnxruntime's errors share no base class of their own
@@ -57,7 +59,9 @@ class Network:
         try:
             embedding = session.run(None, feed)[-1].ravel()
         except Exception as error:
-            raise FarfieldError(f"{self.path} fails on {features.shape} features: {error}") from error
+            raise FarfieldError(
+                f"{self.path} fails on {features.shape} features: {error}"
+            ) from error
         if not np.isfinite(embedding).all():
             raise FarfieldError(f"{self.path} gave an embedding that is not finite")
         return embedding

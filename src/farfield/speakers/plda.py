@@ -33,7 +33,9 @@ class Plda:
         doubt = spread / (counts[:, None] * spread + 1)
         expected, variance = counts[:, None] * doubt * ((means - self.mean) @ axes), 1 + doubt
         constant = (np.log((1 + spread) / variance) - expected**2 / variance).sum(axis=1) / 2
-        return np.column_stack([expected / variance, (1 / (1 + spread) - 1 / variance) / 2, constant])
+        return np.column_stack(
+            [expected / variance, (1 / (1 + spread) - 1 / variance) / 2, constant]
+        )
 
     def test_terms(self, vectors: Real) -> Real:
         """(N, 2D + 1)."""
@@ -42,7 +44,10 @@ class Plda:
 
     def blended(self, other: "Plda", share: float) -> "Plda":
         """Interpolated: `share` of the other model, the rest of this one."""
-        mine, theirs = (self.mean, self.between, self.within), (other.mean, other.between, other.within)
+        mine, theirs = (
+            (self.mean, self.between, self.within),
+            (other.mean, other.between, other.within),
+        )
         return Plda(*((1 - share) * a + share * b for a, b in zip(mine, theirs)))
 
 

@@ -54,7 +54,9 @@ def adapt(
     return Model.load(output)
 
 
-def _embed_shard(embedder: Embedder, views: Sequence[str], shard: Shard) -> list[tuple[Label, Real]]:
+def _embed_shard(
+    embedder: Embedder, views: Sequence[str], shard: Shard
+) -> list[tuple[Label, Real]]:
     shard = replace(shard)  # a copy, so that its audio is freed when this returns
     examples = (example for view in views for example in shard.examples(view))
     return [(label, embedder.embed(voice.signal, voice.speech)) for label, voice in examples]

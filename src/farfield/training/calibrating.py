@@ -24,6 +24,9 @@ class Examples:
     vectors: Real
     labels: Sequence[Label]
 
+    def __getitem__(self, part: slice) -> "Examples":
+        return Examples(self.vectors[part], self.labels[part])
+
     def column(self, name: str) -> np.ndarray:
         return np.array([getattr(label, name) for label in self.labels])
 
@@ -95,7 +98,9 @@ class HeldOutTrials:
         )
         backend = replace(backend, calibration=calibration)
         scores = self._scores(backend)
-        tail = ImpostorTail.fit([scores[impostors & (views[right] == v)] for v in set(views[right])])
+        tail = ImpostorTail.fit(
+            [scores[impostors & (views[right] == v)] for v in set(views[right])]
+        )
         notes = {
             "held_out_speakers": len(set(self.examples.column("speaker"))),
             "held_out_eer": {view: round(eer, 4) for view, eer in self.eer(backend).items()},

@@ -54,7 +54,9 @@ def checkpoints(folder: PathLike, *, keep: bool) -> Iterator[Checkpoint]:
     mark = folder / _MARK
     try:
         if folder.exists() and not mark.exists() and any(folder.iterdir()):
-            raise FarfieldError(f"{folder} is needed for checkpoints but holds other files: move it")
+            raise FarfieldError(
+                f"{folder} is needed for checkpoints but holds other files: move it"
+            )
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         mark.touch()
     except OSError as error:

@@ -52,7 +52,9 @@ class Shard:
 
         def speech(group: Iterator[Utterance]) -> Real:
             stretches = (each for one in group for each in auto.hear(one.recording()))
-            return np.concatenate([np.zeros(0, np.float32), *(s.voices[0].signal for s in stretches)])
+            return np.concatenate(
+                [np.zeros(0, np.float32), *(s.voices[0].signal for s in stretches)]
+            )
 
         sessions = groupby(self.utterances, lambda one: (one.speaker or one.id, one.session))
         found = [(*key, speech(group)) for key, group in sessions]
@@ -61,7 +63,9 @@ class Shard:
     def examples(self, name: str) -> Iterator[tuple[Label, Voice]]:
         """The shard's speech in one view."""
         view = View.parse(name)
-        rng = np.random.default_rng([self.sampling.seed, zlib.crc32(f"{name} {self.utterances[0].id}".encode())])
+        rng = np.random.default_rng(
+            [self.sampling.seed, zlib.crc32(f"{name} {self.utterances[0].id}".encode())]
+        )
         for speaker, session, speech in self._sessions:
             others = [signal for who, _, signal in self._sessions if who != speaker]
             cut = _trial_chunks if self.held_out else self._training_chunks
@@ -76,7 +80,9 @@ class Shard:
         self, speech: Real, share: float, rng: np.random.Generator
     ) -> Iterator[tuple[Real, float, bool]]:
         sampling = self.sampling
-        wanted = share * np.clip(len(speech) / RATE, *sampling.session_s) / np.mean(sampling.chunk_s)
+        wanted = (
+            share * np.clip(len(speech) / RATE, *sampling.session_s) / np.mean(sampling.chunk_s)
+        )
         for speed in sampling.speeds:
             count = int(wanted + rng.random())
             # One chunk from each equal part, so that together they cover the session.
@@ -96,7 +102,9 @@ def _trial_chunks(
                 yield excerpt(half, length, rng), 1, lengths_s is _ENROLMENTS_S
 
 
-def split_corpus(corpus: Corpus, sampling: Sampling, held_out: float) -> tuple[list[Shard], list[Shard]]:
+def split_corpus(
+    corpus: Corpus, sampling: Sampling, held_out: float
+) -> tuple[list[Shard], list[Shard]]:
     """Shards to train on, and shards of other speakers to calibrate on.
 
     Speakers with several sessions are what both need most, so a quarter of them is held out.
@@ -110,7 +118,9 @@ def split_corpus(corpus: Corpus, sampling: Sampling, held_out: float) -> tuple[l
             "lay it out as SPEAKER/**/*.wav, or give a utt2spk"
         )
     if len(people) < MIN_SPEAKERS:
-        raise FarfieldError(f"{corpus.name} has {len(people)} speakers; training needs {MIN_SPEAKERS}")
+        raise FarfieldError(
+            f"{corpus.name} has {len(people)} speakers; training needs {MIN_SPEAKERS}"
+        )
 
     names = [str(name) for name in np.random.default_rng(sampling.seed).permutation(sorted(people))]
     count = int(np.clip(held_out * len(names), MIN_SPEAKERS // 2, 200))

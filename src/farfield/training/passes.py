@@ -1,15 +1,13 @@
 """Passes over the data. Workers read shards from disk and return statistics that add."""
 
-import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial, reduce
 from operator import add
 
 import numpy as np
 
 from farfield.errors import FarfieldError
-from farfield.features import FeatureSettings
 from farfield.speakers import (
     Gmm,
     GmmStatistics,
@@ -21,7 +19,6 @@ from farfield.speakers import (
 )
 from farfield.speakers.gmm import with_full_covariances
 from farfield.training.checkpoints import Checkpoint
-from farfield.training.examples import Label, Shard
 from farfield.training.settings import TrainingSettings
 from farfield.types import Real
 from farfield.workers import Workers, batched
@@ -29,45 +26,6 @@ from farfield.workers import Workers, batched
 _SEED_FRAMES = 1000  # a component, in the sample that starts the UBM
 _PASS_FRAMES = 8000  # a component, in a pass; more changes nothing
 _BATCH = 512
-_LARGEST_TO_SEND = 1 << 26  # values; larger sums stay in one process, which uses every core
-
-
-def features_of(
-    shards: Sequence[Shard],
-    views: Sequence[str],
-    settings: FeatureSettings,
-    root: Checkpoint,
-    workers: Workers,
-    label: str,
-) -> dict[str, list[Checkpoint]]:
-    """For each view, the stored features of each shard."""
-    places = []
-    for shard in shards:
-        paths = [path for one in shard.utterances for path in one.locations]
-        stamps = [os.stat(path).st_mtime_ns for path in paths if os.path.exists(path)]  # noqa: PTH
-        places.append({view: root.then("features", shard, stamps, view, settings) for view in views})
-    waiting = [job for job in zip(shards, places) if not all(p.done for p in job[1].values())]
-    for _ in workers.map(partial(_store_features, settings), waiting, label):
-        pass
-    return {view: [place[view] for place in places] for view in views}
-
-
-def _store_features(settings: FeatureSettings, job: tuple[Shard, dict[str, Checkpoint]]) -> None:
-    shard = replace(job[0])  # a copy, so that its audio is freed when this returns
-    for view, place in job[1].items():
-        if not place.done:
-            made = [(l, settings.extract(v.signal, v.speech)) for l, v in shard.examples(view)]  # noqa: E741
-            frames = [np.zeros((0, settings.dims)), *(features for _, features in made)]
-            place.save(
-                frames=np.concatenate(frames, dtype=np.float16),
-                lengths=np.array([len(features) for _, features in made], int),
-                **{name: [getattr(l, name) for l, _ in made] for name in Label.__annotations__},  # noqa: E741
-            )
-
-
-def labels_of(places: Sequence[Checkpoint]) -> list[Label]:
-    tables = (place.load(*Label.__annotations__).values() for place in places)
-    return [Label(*row) for table in tables for row in zip(*(column.tolist() for column in table))]
 
 
 def _frames(stride: int, places: Sequence[Checkpoint]) -> Real:
@@ -109,13 +67,13 @@ def train_ubm(
 
 def statistics_of(
     places: Sequence[Checkpoint], ubm: Gmm, stored: Checkpoint, workers: Workers
-) -> dict[Checkpoint, Checkpoint]:
+) -> list[Checkpoint]:
     """For each stored shard of features, where its examples' statistics are."""
     results = {place: place.then("statistics", stored.path.name) for place in places}
     waiting = batched([job for job in results.items() if not job[1].done], 4)
     for _ in workers.map(partial(_store_statistics, ubm), waiting, "Statistics"):
         pass
-    return results
+    return [results[place] for place in places]
 
 
 def _store_statistics(ubm: Gmm, jobs: Sequence[tuple[Checkpoint, Checkpoint]]) -> None:
@@ -135,7 +93,9 @@ def _batches(places: Sequence[Checkpoint]) -> Iterator[tuple[Real, Real]]:
     for index, place in enumerate(places, 1):
         held.append(place.load())
         if (count := sum(len(part["counts"]) for part in held)) >= _BATCH or index == len(places):
-            counts, first = (np.concatenate([p[name] for p in held]) for name in ("counts", "first"))
+            counts, first = (
+                np.concatenate([p[name] for p in held]) for name in ("counts", "first")
+            )
             held = []
             for start in range(0, count, 2 * _BATCH):
                 yield counts[start : start + 2 * _BATCH], first[start : start + 2 * _BATCH]
@@ -148,15 +108,11 @@ def _ivector_statistics(model: TotalVariability, places: Sequence[Checkpoint]) -
     return statistics
 
 
-def _is_large(model: TotalVariability) -> bool:
-    return len(model.loadings) * model.rank**2 // 2 > _LARGEST_TO_SEND
-
-
 def train_extractor(
     places: Sequence[Checkpoint], ubm: Gmm, settings: TrainingSettings, workers: Workers
 ) -> TotalVariability:
     def next_pass(model: TotalVariability) -> dict[str, Real]:
-        if _is_large(model):
+        if model.is_large:  # then one process, whose products use every core
             statistics = _ivector_statistics(model, places)
         else:
             groups = batched(places, max(len(places) // 16, 8))
@@ -180,7 +136,7 @@ def _ivectors(model: TotalVariability, places: Sequence[Checkpoint]) -> Real:
 
 
 def ivectors_of(places: Sequence[Checkpoint], model: TotalVariability, workers: Workers) -> Real:
-    if _is_large(model):
+    if model.is_large:
         return _ivectors(model, places)
     groups = batched(places, 16)
     return np.concatenate(list(workers.map(partial(_ivectors, model), groups, "I-vectors")))

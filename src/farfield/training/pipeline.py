@@ -2,19 +2,24 @@
 
 from dataclasses import asdict
 
+import numpy as np
+
 from farfield.corpora import Corpus, load_corpus
 from farfield.corpora.corpus import check_readable
 from farfield.files import check_output_folder
 from farfield.recognition import Model
-from farfield.recognition.embedders import IvectorEmbedder
+from farfield.recognition.embedders import IvectorEmbedder, IvectorSystem
 from farfield.speakers import Backend, ImpostorTail, Projection, SpeakerStatistics, fit_plda
 from farfield.training import passes
 from farfield.training.calibrating import Examples, HeldOutTrials, with_cohort
 from farfield.training.checkpoints import Checkpoint, checkpoints
 from farfield.training.examples import split_corpus
+from farfield.training.extraction import extract, frames_of, labels_of, traits_of
 from farfield.training.settings import PRESETS, TrainingSettings
 from farfield.types import PathLike
 from farfield.workers import Workers
+
+_TRAITS_LENGTH = 0.8  # beside i-vectors of length 1
 
 
 def train(
@@ -39,31 +44,46 @@ def train(
     check_readable(corpus.utterances)
     with checkpoints(cache or f"{str(output).rstrip('/')}.partial", keep=bool(cache)) as root:
         views = list(dict.fromkeys(settings.extractor_sees + settings.plda_sees))
-        features = passes.features_of(shards, views, settings.features, root, workers, "Features")
-        held = passes.features_of(
+        seen = extract(shards, views, settings.features, root, workers, "Features")
+        held = extract(
             held_shards, settings.calibration_sees, settings.features, root, workers, "Held out"
         )
-        for_extractor = [place for view in settings.extractor_sees for place in features[view]]
-        for_plda = [place for view in settings.plda_sees for place in features[view]]
+        for_extractor = [place for view in settings.extractor_sees for place in seen[view]]
+        for_plda = [place for view in settings.plda_sees for place in seen[view]]
         for_calibration = [place for places in held.values() for place in places]
 
-        ubm, stored = passes.train_ubm(for_extractor, settings, workers)
-        everything = for_extractor + for_plda + for_calibration
-        statistics = passes.statistics_of(everything, ubm, stored, workers)
-        extractor = passes.train_extractor(
-            [statistics[place] for place in for_extractor], ubm, settings, workers
+        embedder, examples = _train_embedder(
+            for_extractor, for_plda + for_calibration, settings, workers
         )
-
-        def examples(places: list[Checkpoint]) -> Examples:
-            vectors = passes.ivectors_of([statistics[place] for place in places], extractor, workers)
-            return Examples(vectors, passes.labels_of(places))
-
-        backend = fit_backend(examples(for_plda), settings)
-        backend, notes = HeldOutTrials(examples(for_calibration)).calibrated(backend)
-        embedder = IvectorEmbedder(settings.features, ubm, extractor)
-        model = Model(embedder, backend, notes=notes | {"training": asdict(settings)})
-        model.save(output)
+        count = len(labels_of(for_plda))
+        backend = fit_backend(examples[:count], settings)
+        backend, notes = HeldOutTrials(examples[count:]).calibrated(backend)
+        Model(embedder, backend, notes=notes | {"training": asdict(settings)}).save(output)
     return Model.load(output)
+
+
+def _train_embedder(
+    taught: list[Checkpoint],
+    embedded: list[Checkpoint],
+    settings: TrainingSettings,
+    workers: Workers,
+) -> tuple[IvectorEmbedder, Examples]:
+    """Train on some stored examples, and embed others."""
+    systems, ivectors = [], []
+    for features in settings.features:
+        frames = [frames_of(place, features) for place in taught + embedded]
+        ubm, stored = passes.train_ubm(frames[: len(taught)], settings, workers)
+        statistics = passes.statistics_of(frames, ubm, stored, workers)
+        extractor = passes.train_extractor(statistics[: len(taught)], ubm, settings, workers)
+        systems.append(IvectorSystem(features, ubm, extractor))
+        ivectors.append(passes.ivectors_of(statistics[len(taught) :], extractor, workers))
+    scaling = None
+    if settings.traits:
+        traits = traits_of(taught)
+        weight = _TRAITS_LENGTH / traits.shape[1] ** 0.5
+        scaling = np.array([traits.mean(axis=0), weight / (traits.std(axis=0) + 1e-3)])
+    embedder = IvectorEmbedder(tuple(systems), scaling)
+    return embedder, Examples(embedder.join(ivectors, traits_of(embedded)), labels_of(embedded))
 
 
 def fit_backend(examples: Examples, settings: TrainingSettings) -> Backend:

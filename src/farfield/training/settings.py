@@ -19,33 +19,48 @@ class Sampling:
     """
 
     chunk_s: tuple[float, float] = (2.5, 10)
-    session_s: tuple[float, float] = (12, 60)
+    session_s: tuple[float, float] = (8, 40)
     speeds: tuple[float, ...] = (1, 0.9, 1.1)
     seed: int = 0
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """Attributes:
-    channel_rank: If given, PLDA's residual is a subspace of this rank plus a diagonal.
-    extractor_sees, plda_sees: Views, as `View.parse` reads them.
-    calibration_sees: The conditions in which the false-accept rates must hold.
-    held_out: The share of speakers kept for calibration alone.
+    """Sizes and data for `train`.
+
+    Attributes:
+        features: One i-vector system is trained on each, and their i-vectors are joined.
+        traits: Whether the voice's long-term spectrum and pitch join them.
+        channel_rank: If given, PLDA's residual is a subspace of this rank plus a diagonal.
+        extractor_sees, plda_sees: Views, as `View.parse` reads them.
+        calibration_sees: The conditions in which the false-accept rates must hold.
+        held_out: The share of speakers kept for calibration alone.
     """
 
-    features: FeatureSettings = FeatureSettings()  # noqa: RUF009 - frozen
-    sampling: Sampling = Sampling()  # noqa: RUF009 - frozen
-    components: int = 256
+    features: tuple[FeatureSettings, ...] = (
+        FeatureSettings(),
+        FeatureSettings(MelSettings(16_000, 30, high_hz=-400), cepstra=20, deltas=2, floor_db=40),
+    )
+    traits: bool = True
+    sampling: Sampling = Sampling()
+    components: int = 128
     full_covariance: bool = False
     ivector_dims: int = 200
-    lda_dims: int = 150
+    lda_dims: int = 200
     shrinkage: float = 0.05
     speaker_rank: int | None = None
     channel_rank: int | None = None
     ubm_passes: int = 4
     extractor_passes: int = 5
     extractor_sees: tuple[str, ...] = ("clean", "near", "rooms")
-    plda_sees: tuple[str, ...] = ("clean", "near", "rooms", "noise", "babble*0.5", "telephone*0.5")
+    plda_sees: tuple[str, ...] = (
+        "clean",
+        "near",
+        "rooms",
+        "noise*0.5",
+        "babble*0.25",
+        "telephone*0.5",
+    )
     calibration_sees: tuple[str, ...] = ("clean", "rooms", "noise")
     held_out: float = 0.12
 
@@ -63,6 +78,7 @@ _CLEAN = ("clean",)
 PRESETS = {
     "default": TrainingSettings(),
     "quick": TrainingSettings(
+        features=(FeatureSettings(),),
         sampling=Sampling(speeds=(1,)),
         components=32,
         ivector_dims=50,
@@ -73,7 +89,10 @@ PRESETS = {
         calibration_sees=("clean", "rooms"),
     ),
     "thesis": TrainingSettings(
-        features=FeatureSettings(MelSettings(8000, 24, low_hz=120, high_hz=-200), 20, 2, 300),
+        features=(
+            FeatureSettings(MelSettings(8000, 24, low_hz=120, high_hz=-200), 20, 2, 300, 50),
+        ),
+        traits=False,
         sampling=Sampling(chunk_s=(6, 15), session_s=(0, 600), speeds=(1,)),
         components=2048,
         ivector_dims=600,

@@ -59,7 +59,7 @@ class _Job:
 def simulate(
     data: PathLike | Corpus,
     output: PathLike,
-    simulation: Simulation = Simulation(),  # noqa: B008 - frozen
+    simulation: Simulation = Simulation(),
     *,
     workers: Workers | None = None,
 ) -> list[dict[str, Any]]:
@@ -100,7 +100,9 @@ def simulate(
     return manifest
 
 
-def _render_batch(job: _Job, pairs: Sequence[tuple[Utterance, Utterance | None]]) -> list[dict[str, Any]]:
+def _render_batch(
+    job: _Job, pairs: Sequence[tuple[Utterance, Utterance | None]]
+) -> list[dict[str, Any]]:
     return [_render(job, *pair) for pair in pairs]
 
 
@@ -129,12 +131,20 @@ def _render(job: _Job, utterance: Utterance, rival: Utterance | None) -> dict[st
     added = [(sound, truth["ratio_db"]) for sound, truth in zip(others, sources[1:])]
     if simulation.diffuse_db and job.array:
         room["diffuse_db"] = rng.uniform(*simulation.diffuse_db)
-        added.append((diffuse_noise(job.array.positions, len(speech), rate, rng), room["diffuse_db"]))
+        added.append(
+            (diffuse_noise(job.array.positions, len(speech), rate, rng), room["diffuse_db"])
+        )
     heard = mix(talker, added)
 
     file = _file_name(utterance) + (".flac" if len(heard) <= 8 else ".wav")
     write_audio(job.folder / file, heard * (0.5 / max(abs(heard).max(), 1e-20)), rate)
-    return {"id": utterance.id, "file": file, "speaker": utterance.speaker, **room, "sources": sources}
+    return {
+        "id": utterance.id,
+        "file": file,
+        "speaker": utterance.speaker,
+        **room,
+        "sources": sources,
+    }
 
 
 def _file_name(utterance: Utterance) -> str:
@@ -152,7 +162,12 @@ def _simulated(
 ) -> tuple[Sequence[Real], dict[str, Any]]:
     wanted = job.simulation
     scene = make_scene(
-        wanted.room, job.array, rng, sources=len(sources), rt60_s=wanted.rt60_s, pattern=wanted.pattern
+        wanted.room,
+        job.array,
+        rng,
+        sources=len(sources),
+        rt60_s=wanted.rt60_s,
+        pattern=wanted.pattern,
     )
     for source, place, azimuth, elevation in zip(sources, scene.sources, *scene.directions_deg()):
         source |= {"position_m": place.tolist(), "azimuth_deg": azimuth, "elevation_deg": elevation}
@@ -173,6 +188,8 @@ def _measured(
     expected = len(job.array) if job.array else len(recordings[0].channels)
     for source, each, recording in zip(sources, chosen, recordings):
         if len(recording.channels) != expected:
-            raise FarfieldError(f"{recording.name} has {len(recording.channels)} channels, not {expected}")
+            raise FarfieldError(
+                f"{recording.name} has {len(recording.channels)} channels, not {expected}"
+            )
         source["response"] = each.id
     return [recording.read(job.simulation.rate) for recording in recordings], {}

@@ -89,7 +89,9 @@ class View:
             return [(random_noise(length, RATE, rng), rng.uniform(2, 16) - relief_db)]
         if self.setting == "rooms" or not others:
             return []
-        voices = rng.integers(len(others), size=1 if self.setting == "rival" else rng.integers(3, 7))
+        voices = rng.integers(
+            len(others), size=1 if self.setting == "rival" else rng.integers(3, 7)
+        )
         talk = sum(at_level(excerpt(others[voice], length, rng), np.ones(1), 0) for voice in voices)
         return [(np.asarray(talk), rng.uniform(6, 16) - relief_db)]
 

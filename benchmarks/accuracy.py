@@ -1,0 +1,143 @@
+"""Error rates on an evaluation set: accuracy.py SET --models bundled campplus --cases reverb/auto
+
+SET holds enroll/, trials, array.txt, truth.tsv and a folder of tests for each condition. A case is
+CONDITION/FRONT_END, then any of /mics=0,4 /no-array /seconds=2 /mu-law.
+"""
+
+import argparse
+import csv
+import io
+import pickle
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+import farfield
+from farfield.corpora import read_trials
+from farfield.recognition.roster import IDENTIFY_RATE, VERIFY_RATE, Roster
+from farfield.recognition.scoring import score_heard
+from farfield.recognition.voiceprints import heard_in
+from farfield.workers import batched
+
+
+def stretches_of(root, case, name):
+    condition, front_end, *changes = case.split("/")
+    changes = dict(change.partition("=")[::2] for change in changes)
+    recording = farfield.Recording.open(root / condition / f"{name}.flac")
+    if "mics" in changes:
+        recording = recording.part(channels=[int(n) for n in changes["mics"].split(",")])
+    if "seconds" in changes:
+        recording = recording.part(start_s=2, end_s=2 + float(changes["seconds"]))
+    if "mu-law" in changes:
+        soundfile.write(file := io.BytesIO(), recording.read(8000).T, 8000, "ULAW", format="WAV")
+        recording = farfield.Recording.open(soundfile.read(io.BytesIO(file.getvalue())))
+    bare = "no-array" in changes or condition == "scattered"
+    array = None if bare else farfield.load_array(root / "array.txt")
+    return list(farfield.FrontEnd.parse(front_end).hear(recording, array))
+
+
+def hear_batch(args, models, case, names):
+    """For each name, what each model hears. The front end runs once for all of them."""
+    stored = args.cache and args.cache / f"{case.replace('/', '_')}-{names[0]}.pickle"
+    if stored and stored.exists():
+        found = pickle.loads(stored.read_bytes())
+    else:
+        found = [stretches_of(args.set, case, name) for name in names]
+        if stored:
+            stored.write_bytes(pickle.dumps(found))
+    return [[heard_in(n, each, m.embedder) for m in models] for n, each in zip(names, found)]
+
+
+def decisions(backend, trials, people, tests):
+    """At the default thresholds: impostors verified; and with ten enrolled, who gets a name."""
+    everyone = Roster(backend, dict(zip(trials.enrolments, people)))
+    impostors = zip(trials.rows[~trials.targets], trials.columns[~trials.targets])
+    accepted = [
+        everyone.decide(tests[column], VERIFY_RATE, trials.enrolments[row]).accepted
+        for row, column in impostors
+    ]
+    rng, named, mistaken = np.random.default_rng(0), [], []
+    for _ in range(40):
+        order = rng.permutation(len(people))
+        ten = list({trials.enrolments[row].split("-")[0]: row for row in order}.items())[:10]
+        roster, chosen = Roster(backend, {who: people[row] for who, row in ten}), dict(ten)
+        for name, test in zip(trials.tests, tests):
+            who, names = (
+                name.split("-")[0],
+                [t.speaker for t in roster.decide(test, IDENTIFY_RATE).talkers],
+            )
+            if who not in chosen:
+                mistaken.append(any(names))
+            elif not name.startswith(trials.enrolments[chosen[who]] + "-"):
+                named.append(who in names)
+    return np.mean(accepted), np.mean(mistaken), np.mean(named)
+
+
+def talkers_found(root, case, names, tests):
+    """How often the count of talkers is right, and how many of them are found within 10°."""
+    with (root / "truth.tsv").open() as file:
+        truth = {row["test"]: row for row in csv.DictReader(file, delimiter="\t")}
+    keys = ["azimuth_deg", "interferer_azimuth_deg"][: 1 + case.startswith("rival")]
+    counted, placed = [], []
+    for name, test in zip(names, tests):
+        found = [
+            t.bearing.azimuth_deg
+            for t in test.talkers
+            if t.bearing and t.bearing.direction is not None
+        ]
+        counted.append(len(test.talkers) == len(keys))
+        for key in keys:
+            placed.append(
+                any(abs((a - float(truth[name][key]) + 180) % 360 - 180) <= 10 for a in found)
+            )
+    return np.mean(counted), np.mean(placed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("set", type=Path)
+    parser.add_argument("--models", nargs="+", default=["bundled"])
+    parser.add_argument(
+        "--cases", nargs="+", default=[f"{c}/auto" for c in ("clean", "reverb", "noisy", "rival")]
+    )
+    parser.add_argument("--cache", type=Path, help="keep the front ends' output here")
+    parser.add_argument("--jobs", type=int)
+    args = parser.parse_args()
+    trials, models = read_trials(args.set / "trials"), [farfield.Model.load(m) for m in args.models]
+
+    def hear(case, names):
+        done = farfield.Workers(args.jobs).map(
+            partial(hear_batch, args, models, case), batched(names, 31)
+        )
+        return list(zip(*(each for batch in done for each in batch)))
+
+    enrolled = [
+        [each.talkers[:1] for each in heard] for heard in hear("enroll/auto", trials.enrolments)
+    ]
+    print(
+        "| Case | Model | EER | Impostors | Strangers | Named | Counted | Within 10° |\n"
+        + "|---" * 8
+        + "|"
+    )
+    for case in args.cases:
+        for name, model, people, tests in zip(
+            args.models, models, enrolled, hear(case, trials.tests)
+        ):
+            scores = score_heard(model.backend, trials, people, tests)
+            found = farfield.evaluate(scores, trials.targets, trials.speakers())
+            rates = (
+                *decisions(model.backend, trials, people, tests),
+                *talkers_found(args.set, case, trials.tests, tests),
+            )
+            eer = "{:.1f} ({:.1f}–{:.1f})".format(*100 * np.r_[found.eer, found.eer_interval])
+            print(
+                f"| {case} | {Path(name).stem} | {eer} |",
+                *(f"{100 * r:.1f} |" for r in rates),
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,174 @@
+"""enroll, verify, identify, enhance and speakers."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import farfield
+from farfield.cli import options as opt
+from farfield.cli.output import for_each, log, show, workers
+
+if TYPE_CHECKING:
+    from farfield.recognition import Result, Speaker, Talker
+
+app = typer.Typer()
+speakers = typer.Typer(help="List, rename or erase enrolled people.", no_args_is_help=True)
+
+
+@app.command()
+def enroll(
+    name: str,
+    recordings: opt.Recordings,
+    array: opt.Array = None,
+    model: opt.Model = None,
+    gallery: opt.Gallery = None,
+    front_end: opt.FrontEnd = "auto",
+    channels: opt.Channels = None,
+    start: opt.Start = 0,
+    end: opt.End = None,
+    as_json: opt.Json = False,
+    jobs: opt.Jobs = None,
+) -> None:
+    """Store a person's voice, or add to it. Twenty seconds of speech are good."""
+    recognizer = farfield.Recognizer(model, gallery=gallery, array=array, front_end=front_end)
+    parts = [opt.recording_part(each, channels, start, end) for each in recordings]
+    _show_speaker(recognizer.enroll(name, *parts), as_json)
+
+
+@app.command()
+def verify(
+    name: str,
+    recordings: opt.Recordings,
+    array: opt.Array = None,
+    model: opt.Model = None,
+    gallery: opt.Gallery = None,
+    front_end: opt.FrontEnd = "auto",
+    false_accept_rate: opt.FalseAcceptRate = None,
+    channels: opt.Channels = None,
+    start: opt.Start = 0,
+    end: opt.End = None,
+    as_json: opt.Json = False,
+    jobs: opt.Jobs = None,
+) -> None:
+    """Check that NAME speaks in each recording. Exit status 1 if not."""
+    recognizer = farfield.Recognizer(
+        model,
+        gallery=gallery,
+        array=array,
+        front_end=front_end,
+        false_accept_rate=false_accept_rate,
+    )
+    name, results = recognizer.known_name(name), []
+
+    def answer(recording: str) -> None:
+        results.append(recognizer.verify(name, opt.recording_part(recording, channels, start, end)))
+        _show_result(results[-1], f"not {name}", as_json, accepted=results[-1].accepted)
+
+    for_each(recordings, answer)
+    raise typer.Exit(0 if all(result.accepted for result in results) else 1)
+
+
+@app.command()
+def identify(
+    recordings: opt.Recordings,
+    enroll: Annotated[
+        Path | None, typer.Option(help=f"People to know for this run, not a gallery. {opt.DATA}")
+    ] = None,
+    array: opt.Array = None,
+    model: opt.Model = None,
+    gallery: opt.Gallery = None,
+    front_end: opt.FrontEnd = "auto",
+    false_accept_rate: opt.FalseAcceptRate = None,
+    channels: opt.Channels = None,
+    start: opt.Start = 0,
+    end: opt.End = None,
+    allow_pipes: opt.AllowPipes = False,
+    as_json: opt.Json = False,
+    jobs: opt.Jobs = None,
+) -> None:
+    """Name every talker in each recording, or call them unknown."""
+    from farfield.corpora import load_corpus
+
+    recognizer = farfield.Recognizer(
+        model,
+        gallery=gallery,
+        array=array,
+        front_end=front_end,
+        enroll=None if enroll is None else load_corpus(enroll, allow_pipes=allow_pipes),
+        false_accept_rate=false_accept_rate,
+        workers=workers(jobs),
+    )
+    if not recognizer.roster.names:
+        log.warning(f"nobody is enrolled in {recognizer.gallery.path}: see 'farfield enroll'")
+
+    def answer(recording: str) -> None:
+        result = recognizer.identify(opt.recording_part(recording, channels, start, end))
+        _show_result(result, "unknown", as_json)
+
+    for_each(recordings, answer)
+
+
+@app.command()
+def enhance(
+    recording: opt.OneRecording,
+    output: opt.Output,
+    each_talker: Annotated[
+        bool, typer.Option("--each-talker", help="One file a talker: OUT-1.wav, OUT-2.wav, ...")
+    ] = False,
+    array: opt.Array = None,
+    front_end: opt.FrontEnd = "auto",
+    channels: opt.Channels = None,
+    start: opt.Start = 0,
+    end: opt.End = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Write what the recogniser hears, at 16 kHz."""
+    part = opt.recording_part(recording, channels, start, end)
+    files = farfield.enhance(
+        part, output, front_end=front_end, array=array, each_talker=each_talker
+    )
+    names = [str(file) for file in files]
+    show({"recording": recording, "files": names}, "\n".join(names) or "no talkers", as_json)
+
+
+@speakers.command("list")
+def list_speakers(gallery: opt.Gallery = None, as_json: opt.Json = False) -> None:
+    """Everyone who is enrolled."""
+    for speaker in farfield.Gallery(gallery).speakers():
+        _show_speaker(speaker, as_json)
+
+
+@speakers.command()
+def rename(old: str, new: str, gallery: opt.Gallery = None) -> None:
+    """Give a person another name."""
+    farfield.Gallery(gallery).rename(old, new)
+
+
+@speakers.command()
+def remove(name: str, gallery: opt.Gallery = None) -> None:
+    """Erase a person's audio and embeddings."""
+    farfield.Gallery(gallery).remove(name)
+
+
+def _show_speaker(speaker: "Speaker", as_json: bool) -> None:
+    recordings = f"{speaker.recordings} recording{'s' * (speaker.recordings != 1)}"
+    text = f"{speaker.speaker}: {speaker.speech_s:.1f} s of speech in {recordings}"
+    show(asdict(speaker), text, as_json)
+
+
+def _show_result(result: "Result", nobody: str, as_json: bool, **more: bool) -> None:
+    def describe(talker: "Talker") -> str:
+        text = talker.speaker or nobody
+        if talker.azimuth_deg is not None:
+            text += f" at {round(talker.azimuth_deg) % 360}°"
+        if talker.score is None:
+            return text
+        if result.calibrated:
+            return f"{text} (score {talker.score:.1f})"
+        return f"{text} (cosine {talker.score:.2f}, not calibrated)"
+
+    nothing = f"no talkers ({result.speech_s:.1f} s of speech)"
+    text = f"{result.recording}: {', '.join(map(describe, result.talkers)) or nothing}"
+    show(asdict(result) | more, text, as_json)

@@ -1,0 +1,7 @@
+"""Pictures. Each `draw_` function returns a matplotlib figure."""
+
+from farfield.reports.arrays import draw_array
+from farfield.reports.figures import save_figure
+from farfield.reports.rooms import draw_floor_map, draw_responses
+
+__all__ = ["draw_array", "draw_floor_map", "draw_responses", "save_figure"]
