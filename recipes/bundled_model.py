@@ -11,6 +11,8 @@ import farfield
 DEFAULT = farfield.TrainingSettings()
 SETTINGS = replace(
     DEFAULT,
+    ivector_dims=300,
+    shrinkage=0.5,
     plda_sees=(*DEFAULT.plda_sees, "rooms:auto*0.1", "noise:auto*0.12", "rival:auto*0.08"),
     calibration_sees=(*DEFAULT.calibration_sees, "noise:auto*0.4", "rival:auto*0.4"),
 )

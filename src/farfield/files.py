@@ -1,5 +1,7 @@
 """Reading the tables that people type, and writing outputs whole or not at all."""
 
+from __future__ import annotations
+
 import os
 import re
 import shutil
@@ -7,10 +9,12 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from farfield.errors import FarfieldError
-from farfield.types import PathLike
+
+if TYPE_CHECKING:  # the command imports this module at once, and must not load NumPy for it
+    from farfield.types import PathLike
 
 _QUOTED_OR_BARE = re.compile(r'"((?:[^"]|"")*)"|([^\s"]\S*)')
 

@@ -15,28 +15,12 @@ from farfield.types import PathLike, Real
 MAX_CHANNELS = 256
 MIN_RATE, MAX_RATE = 1_000, 768_000
 BLOCK = 1 << 16
-CONTAINER_SUFFIXES = frozenset(
-    [".m4a", ".mp4", ".aac", ".mov", ".mkv", ".webm", ".avi", ".wma", ".3gp", ".amr"]
-)
-AUDIO_SUFFIXES = CONTAINER_SUFFIXES | frozenset(
-    [
-        ".wav",
-        ".flac",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".mp3",
-        ".sph",
-        ".nist",
-        ".wv1",
-        ".aif",
-        ".aiff",
-        ".au",
-        ".caf",
-        ".w64",
-        ".rf64",
-    ]
-)
+CONTAINER_SUFFIXES = {".m4a", ".mp4", ".aac", ".mov", ".mkv", ".webm", ".avi", ".wma", ".3gp"}
+AUDIO_SUFFIXES = {
+    *CONTAINER_SUFFIXES,
+    *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".wv1"),
+    *(".aif", ".aiff", ".au", ".caf", ".w64", ".rf64"),
+}
 
 
 class Source(Protocol):
@@ -91,9 +75,10 @@ class SoundTrack:
             with path.open("rb") as file, av.open(file) as container:
                 if not container.streams.audio:
                     raise FarfieldError(f"{path}: has no sound track")
-                stream = container.streams.audio[0]
-                frames = round((container.duration or 0) / av.time_base * stream.rate)
-                return cls(str(path), stream.rate, stream.channels, frames)
+                if (first := next(container.decode(audio=0), None)) is None:
+                    raise FarfieldError(f"{path}: holds no samples")
+                frames = round((container.duration or 0) / av.time_base * first.sample_rate)
+                return cls(str(path), first.sample_rate, first.layout.nb_channels, frames)
         except av.FFmpegError as error:
             raise FarfieldError(f"{path}: not audio that can be read ({error.strerror})") from error
 

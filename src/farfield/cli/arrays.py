@@ -59,7 +59,7 @@ def check(
     end: opt.End = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Report each channel's level, and which are dead, clipped, duplicated, inverted or only noise."""
+    """Each channel's level, and which are dead, clipped, duplicated, inverted or only noise."""
     from farfield.frontend import check_channels
 
     part = opt.recording_part(recording, channels, start, end)

@@ -136,9 +136,8 @@ def simulate(
         seed=seed,
     )
     corpus = load_corpus(data, allow_pipes=allow_pipes)
-    print(
-        f"{output}: {len(farfield.simulate(corpus, output, simulation, workers=workers(jobs)))} recordings"
-    )
+    manifest = farfield.simulate(corpus, output, simulation, workers=workers(jobs))
+    print(f"{output}: {len(manifest)} recordings")
 
 
 def _views(text: str | None) -> tuple[str, ...] | None:

@@ -57,9 +57,8 @@ class Embeddings:
             entries = []
             with archive.open("wb") as file:
                 for key, vector in zip(self.ids, self.vectors.astype(np.float32)):
-                    entries.append(
-                        f"{key} {ark.absolute()}:{file.tell() + len(key.encode()) + 1}\n"
-                    )
+                    offset = file.tell() + len(key.encode()) + 1
+                    entries.append(f"{key} {ark.absolute()}:{offset}\n")
                     kaldiio.save_ark(file, {key: vector})
             index.write_text("".join(entries), encoding="utf-8")
 

@@ -29,8 +29,8 @@ def track_pitch(signal: Real) -> tuple[Real, Real, Real]:
     frames = sliding_window_view(low, _PITCH_FRAME)[::_PITCH_HOP]
     flat = np.abs(scipy.fft.rfft(frames * np.hanning(_PITCH_FRAME).astype(np.float32), 320)) ** 0.67
     hertz = scipy.fft.rfftfreq(320, 1 / _PITCH_RATE)
-    lags_s = np.arange(_FINER * _PITCH_RATE // HIGHEST_HZ, _FINER * _PITCH_RATE // LOWEST_HZ)
-    lags_s = lags_s / (_FINER * _PITCH_RATE)
+    lags = np.arange(_FINER * _PITCH_RATE // HIGHEST_HZ, _FINER * _PITCH_RATE // LOWEST_HZ)
+    lags_s = lags / (_FINER * _PITCH_RATE)
     band = np.interp(hertz, [40, 80, 1000, 2000], [0, 1, 1, 0]).astype(np.float32)
     waves = np.cos(2 * np.pi * np.outer(hertz, lags_s), dtype=np.float32)
     periodicity = (flat * band) @ waves / (flat @ band + 1e-20)[:, None]

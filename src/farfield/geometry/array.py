@@ -13,6 +13,7 @@ MAX_MICS = 256
 MAX_APERTURE_M = 30.0
 # No array has all its microphones this far apart, but one written in centimetres seems to.
 MAX_SPACING_M = 3.0
+MAX_EVEN_SPACING_M = 1.5  # for three or more in a row or a ring, at equal steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,8 @@ def _checked(rows: Real, name: str) -> Real:
     if gaps.min() < 1e-4:
         first, second = np.unravel_index(gaps.argmin(), gaps.shape)
         raise FarfieldError(f"{name}: microphones {first} and {second} are at the same place")
-    if span > MAX_APERTURE_M or gaps.min() > MAX_SPACING_M:
+    even = len(positions) > 2 and np.ptp(gaps.min(axis=1)) < 0.05 * gaps.min()
+    if span > MAX_APERTURE_M or gaps.min() > (MAX_EVEN_SPACING_M if even else MAX_SPACING_M):
         raise FarfieldError(
             f"{name} spans {span:g} and its closest microphones are {gaps.min():.3g} apart, "
             "which looks like millimetres or centimetres: give positions in metres"

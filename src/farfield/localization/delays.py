@@ -36,7 +36,9 @@ def correlate(cross: Complex, reach: int, oversampling: int = 1) -> Real:
 def peak_lags(correlations: Real) -> Real:
     """(...) lag of each (..., lags) correlation's top, between steps by a parabola."""
     top = correlations[..., 1:-1].argmax(axis=-1)[..., None] + 1
-    left, middle, right = np.moveaxis(np.take_along_axis(correlations, top + [-1, 0, 1], -1), -1, 0)
+    left, middle, right = np.moveaxis(
+        np.take_along_axis(correlations, top + np.arange(-1, 2), -1), -1, 0
+    )
     shift = (right - left) / np.maximum(2 * (2 * middle - left - right), 1e-20)
     lags = top[..., 0] + np.clip(shift, -0.5, 0.5) - correlations.shape[-1] // 2
     return np.where(middle > 0, lags, 0)

@@ -191,7 +191,10 @@ class Gallery:
             people.setdefault(speaker, []).append(voiceprint)
         if renewed or (rows and source != model.source and os.access(self.path, os.W_OK)):
             with self._transaction(write=True) as database:
-                query = "UPDATE enrolments SET speech_s = ?, fingerprint = ?, embedding = ? WHERE id = ?"
+                query = (
+                    "UPDATE enrolments SET speech_s = ?, fingerprint = ?, embedding = ? "
+                    "WHERE id = ?"
+                )
                 database.executemany(query, renewed)
                 database.execute("UPDATE state SET model = ?", (model.source,))
         return people

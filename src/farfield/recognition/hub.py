@@ -34,7 +34,7 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?")
 
 
 def download(name: str) -> Path:
-    """The network for an alias, `OWNER/MODEL` or `OWNER/MODEL:FILE`; from the cache if it is there."""
+    """The network for an alias, `OWNER/MODEL` or `OWNER/MODEL:FILE`, cached once fetched."""
     if known := ALIASES.get(name):
         repository, file = known.repository, known.file
     elif (match := _HUB_NAME.fullmatch(name)) and not match[1].endswith(".onnx"):
@@ -65,5 +65,5 @@ def download(name: str) -> Path:
             f"model '{name}' is not on disk, and cannot be fetched from the hub ({reason})"
         ) from error
     raise FarfieldError(
-        f"{repository} has {len(files)} .onnx files; name one as {repository}:FILE ({listed(files)})"
+        f"{repository} has {len(files)} .onnx files; name one as OWNER/MODEL:FILE ({listed(files)})"
     )

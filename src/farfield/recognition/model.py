@@ -88,29 +88,30 @@ class Model:
         check_output_folder(folder)
         embedder, backend = self.embedder, self.backend
         parts: dict[str, Any] = {"projection": backend.projection, "plda": backend.plda}
-        arrays = {} if backend.cohort is None else {"cohort": backend.cohort}
+        arrays = {"cohort": backend.cohort, "cleanness": backend.cleanness}
         described: dict[str, Any]
         if isinstance(embedder, IvectorEmbedder):
             features = [asdict(system.features) for system in embedder.systems]
             described = {"kind": "ivector", "features": features}
             for index, system in enumerate(embedder.systems):
                 parts |= {f"ubm{index}": system.ubm, f"extractor{index}": system.extractor}
-            if embedder.trait_scaling is not None:
-                arrays["trait_scaling"] = embedder.trait_scaling
+            arrays["trait_scaling"] = embedder.trait_scaling
         else:
             described = {"kind": "network", "family": embedder.family}
         for name, part in parts.items():
             arrays |= (
                 {f"{name}.{key}": value for key, value in asdict(part).items()} if part else {}
             )
-        weights = safetensors.numpy.save({name: _compact(value) for name, value in arrays.items()})
+        weights = safetensors.numpy.save(
+            {name: _compact(value) for name, value in arrays.items() if value is not None}
+        )
         settings = {
             "format": FORMAT,
             "embedder": described,
             "fingerprint": embedder.fingerprint,
             "weights_sha256": hashlib.sha256(weights).hexdigest(),
             "closest": backend.closest,
-            "calibration": backend.calibration and backend.calibration.weights,
+            "calibration": backend.calibration and asdict(backend.calibration),
             "impostors": asdict(backend.tail),
             "notes": self.notes,
         }
@@ -172,7 +173,8 @@ def _read_folder(folder: Path, source: str) -> Model:
             Plda(**part("plda")) if part("plda") else None,
             arrays.get("cohort"),
             settings["closest"],
-            Calibration(tuple(settings["calibration"])) if settings["calibration"] else None,
+            arrays.get("cleanness"),
+            Calibration(**settings["calibration"]) if settings["calibration"] else None,
         )
         return Model(embedder, backend, source, settings["notes"])
     except (OSError, ValueError, KeyError, TypeError) as error:

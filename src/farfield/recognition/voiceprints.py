@@ -59,7 +59,7 @@ class Lineup:
         self.talkers: list[Voiceprint] = []
 
     def add(self, voices: Sequence[Voice]) -> list[int | None]:
-        """Join each voice to the talker it sounds most like, one to one, and return their places."""
+        """Join each voice to the talker it sounds most like, one to one. Returns their places."""
         places: list[int | None] = [None] * len(voices)
         waiting = {
             index: Voiceprint.of(voice, self.embedder)

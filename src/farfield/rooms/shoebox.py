@@ -114,7 +114,7 @@ class Room:
     def _tune(self, setup: "_Setup", rt60_s: float) -> tuple[Real, Real]:
         """The losses at which the first source's responses measure `rt60_s`, and those responses.
 
-        The first estimate ignores where sources and microphones are, so it is measured and corrected.
+        The first estimate ignores where things stand, so it is measured and corrected.
         """
         losses, tries = self._losses, []
         for attempt in range(6):

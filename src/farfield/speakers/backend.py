@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from farfield.speakers.calibration import Calibration, ImpostorTail
+from farfield.speakers.calibration import Calibration, ImpostorTail, qualities
 from farfield.speakers.plda import Plda
 from farfield.speakers.projection import Projection, unit_length
 from farfield.types import Index, Real
@@ -21,13 +21,13 @@ class Side:
     Attributes:
         terms: (count, width).
         usual, spread: (count,) mean and deviation of the scores against the closest cohort voices.
-        seconds: (count,) of speech.
+        qualities: (count, 2) for calibration.
     """
 
     terms: Real
     usual: Real
     spread: Real
-    seconds: Real
+    qualities: Real
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ class Backend:
         plda: Without it, scores are cosines.
         cohort: (voices, K) projected embeddings for adaptive score normalisation, of which the
             `closest` count.
+        cleanness: (D + 1,) weights and offset that tell close speech (1) from distant (0).
         calibration: Without it, scores are not log-likelihood ratios.
     """
 
@@ -47,18 +48,23 @@ class Backend:
     plda: Plda | None = None
     cohort: Real | None = None
     closest: int = 200
+    cleanness: Real | None = None
     calibration: Calibration | None = None
 
     def enrolments(self, embeddings: Sequence[Real], seconds: Real) -> Side:
         """One speaker for each (recordings, D) array, with their seconds of speech in all."""
         counts = np.array([len(group) for group in embeddings])
-        projected = self.projection(np.concatenate(embeddings))
-        means = np.add.reduceat(projected, np.cumsum(counts) - counts) / counts[:, None]
-        return self._side(self._enrolment_terms(means, counts), self._cohort_terms[1], seconds)
+        stacked = np.concatenate(embeddings)
+        each = np.column_stack([self.projection(stacked), self._cleanness(stacked)])
+        means = np.add.reduceat(each, np.cumsum(counts) - counts) / counts[:, None]
+        terms = self._enrolment_terms(means[:, :-1], counts)
+        return self._side(terms, self._cohort_terms[1], qualities(seconds, means[:, -1]))
 
     def tests(self, embeddings: Real, seconds: Real) -> Side:
         terms = self._test_terms(self.projection(embeddings))
-        return self._side(terms, self._cohort_terms[0], seconds)
+        return self._side(
+            terms, self._cohort_terms[0], qualities(seconds, self._cleanness(embeddings))
+        )
 
     def score_all(self, enrolments: Side, tests: Side) -> Real:
         """(enrolments, tests) scores."""
@@ -86,7 +92,12 @@ class Backend:
         scores += (raw - tests.usual[column]) / tests.spread[column] / 2
         if self.calibration is None:
             return scores
-        return self.calibration(scores, enrolments.seconds[row], tests.seconds[column])
+        return self.calibration(scores, enrolments.qualities[row], tests.qualities[column])
+
+    def _cleanness(self, embeddings: Real) -> Real:
+        if self.cleanness is None:
+            return np.zeros(len(embeddings))
+        return unit_length(embeddings) @ self.cleanness[:-1] + self.cleanness[-1]
 
     def _enrolment_terms(self, means: Real, counts: Real) -> Real:
         terms = self.plda.enrolment_terms(means, counts) if self.plda else unit_length(means)
@@ -102,7 +113,7 @@ class Backend:
         once = np.ones(len(self.cohort))
         return self._enrolment_terms(self.cohort, once), self._test_terms(self.cohort)
 
-    def _side(self, terms: Real, cohort: Real | None, seconds: Real) -> Side:
+    def _side(self, terms: Real, cohort: Real | None, quality: Real) -> Side:
         usual, spread = np.zeros(len(terms), np.float32), np.ones(len(terms), np.float32)
         if cohort is not None:
             rank = max(len(cohort) - self.closest, 0)
@@ -110,4 +121,4 @@ class Backend:
                 part = slice(start, start + _BLOCK)
                 top = np.partition(terms[part] @ cohort.T, rank, axis=1)[:, rank:]
                 usual[part], spread[part] = top.mean(axis=1), top.std(axis=1) + 1e-6
-        return Side(terms, usual, spread, np.asarray(seconds, np.float32))
+        return Side(terms, usual, spread, quality)

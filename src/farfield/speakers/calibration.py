@@ -12,35 +12,43 @@ _SHORTEST_S, _LONGEST_S = 1.0, 30.0
 _SEEN = 20  # a quantile is trusted once this many impostors lie beyond it
 
 
-def _shortness(seconds: Real) -> Real:
-    return 1 / np.sqrt(np.clip(seconds, _SHORTEST_S, _LONGEST_S))
+def qualities(seconds: Real, cleanness: Real) -> Real:
+    """(count, 2): what calibration allows for on one side of a trial."""
+    shortness = 1 / np.sqrt(np.clip(seconds, _SHORTEST_S, _LONGEST_S))
+    return np.column_stack([shortness, np.clip(cleanness, 0, 1)]).astype(np.float32)
+
+
+def _context(enrolments: Real, tests: Real) -> list[Real]:
+    """The last term is for two clean or two distant recordings, which score high for that alone."""
+    (short, clean), (shorter, cleaner) = np.moveaxis(enrolments, -1, 0), np.moveaxis(tests, -1, 0)
+    return [short, shorter, clean, cleaner, clean * cleaner]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A line whose slope and offset move with how little speech either side of a trial has.
+    """A line whose slope and offset move with the `qualities` of both sides of a trial.
 
     Attributes:
-        weights: The slope, its change with the enrolment's and with the test's 1/√seconds, and
-            then the same three for the offset.
+        slope, offset: A constant, then a weight for each term of the context.
     """
 
-    weights: tuple[float, ...]
+    slope: Sequence[float]
+    offset: Sequence[float]
 
     @classmethod
     def fit(
-        cls, scores: Real, targets: Flags, enrolment_s: Real, test_s: Real, *, prior: float = 0.1
+        cls, scores: Real, targets: Flags, enrolments: Real, tests: Real, *, prior: float = 0.1
     ) -> "Calibration":
         """Logistic regression by Newton's method, weighted to a share `prior` of targets."""
         spread = scores.std() or 1.0
-        shortness = np.column_stack([_shortness(enrolment_s), _shortness(test_s)])
-        usual = shortness.mean(axis=0)
-        context = np.column_stack([np.ones(len(scores)), shortness - usual])
+        context = np.column_stack(_context(enrolments, tests)).astype(float)
+        usual = context.mean(axis=0)
+        context = np.column_stack([np.ones(len(scores)), context - usual])
         inputs = np.hstack([context * (scores / spread)[:, None], context])
         importance = np.where(targets, prior / targets.sum(), (1 - prior) / (~targets).sum())
         # The ridge keeps a small, perfectly separated set from claiming certainty.
-        ridge = np.eye(6) * 0.01 / targets.sum()
-        weights = np.zeros(6)
+        ridge = np.eye(inputs.shape[1]) * 0.01 / targets.sum()
+        weights = np.zeros(inputs.shape[1])
         for _ in range(50):
             belief = 0.5 + 0.5 * np.tanh((inputs @ weights + np.log(prior / (1 - prior))) / 2)
             gradient = inputs.T @ (importance * (belief - targets)) + ridge @ weights
@@ -49,15 +57,17 @@ class Calibration:
             weights -= step / max(1, np.abs(inputs @ step).mean() / 2)
             if np.abs(step).max() < 1e-8:
                 break
-        lines = weights.reshape(2, 3) / [[spread], [1]]
+        lines = weights.reshape(2, -1) / [[spread], [1]]
         lines[:, 0] -= lines[:, 1:] @ usual
-        return cls(tuple(lines.ravel().tolist()))
+        return cls(*([float(weight) for weight in line] for line in lines))
 
-    def __call__(self, scores: Real, enrolment_s: Real, test_s: Real) -> Real:
-        enrolment, test = _shortness(enrolment_s), _shortness(test_s)
-        a, b, c, d, e, f = self.weights
-        slope = np.maximum(a + b * enrolment + c * test, 0)
-        return slope * scores + d + e * enrolment + f * test
+    def __call__(self, scores: Real, enrolments: Real, tests: Real) -> Real:
+        context = _context(enrolments, tests)
+        slope, offset = (
+            line[0] + sum(weight * term for weight, term in zip(line[1:], context))
+            for line in (self.slope, self.offset)
+        )
+        return np.maximum(slope, 0) * scores + offset
 
 
 @dataclass(frozen=True)

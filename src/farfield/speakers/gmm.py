@@ -165,11 +165,11 @@ def update_gmm(gmm: Gmm, statistics: GmmStatistics, *, floor: float = 1e-3) -> G
 
 
 def split_gmm(gmm: Gmm, components: int) -> Gmm:
-    """Grow to `components` by parting the heaviest ones along their widest feature."""
+    """Grow to `components` by parting heavy, wide ones along their widest feature."""
     while (missing := components - len(gmm.weights)) > 0:
-        heaviest = np.argsort(-gmm.weights, kind="stable")[:missing]
-        variances = gmm.variances[heaviest]
-        widest = (variances / (gmm.weights @ gmm.variances)).argmax(axis=1)
+        spreads = gmm.variances / (gmm.weights @ gmm.variances)
+        heaviest = np.argsort(-gmm.weights * spreads.max(axis=1), kind="stable")[:missing]
+        variances, widest = gmm.variances[heaviest], spreads[heaviest].argmax(axis=1)
         steps = 0.6 * np.sqrt(variances) * (np.arange(variances.shape[1]) == widest[:, None])
         weights, means = gmm.weights.copy(), gmm.means.copy()
         weights[heaviest] /= 2

@@ -36,7 +36,7 @@ class TotalVariability:
 
     @property
     def is_large(self) -> bool:
-        """Whether a (C, P) table is too big to build for one i-vector, or to send between workers."""
+        """Whether a (C, P) table is too big to build for one i-vector, or to send to workers."""
         return len(self.loadings) * self.rank**2 // 2 > 1 << 25
 
     @property

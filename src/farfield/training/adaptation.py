@@ -15,7 +15,7 @@ from farfield.recognition import Model, embed
 from farfield.recognition.embedders import Embedder
 from farfield.speakers import Backend, Plda, Projection, SpeakerStatistics, fit_plda
 from farfield.speakers.projection import matrix_power, unit_length
-from farfield.training.calibrating import Examples, HeldOutTrials, with_cohort
+from farfield.training.calibrating import Examples, HeldOutTrials, with_cleanness, with_cohort
 from farfield.training.examples import Label, Shard, split_corpus
 from farfield.training.settings import Sampling
 from farfield.training.views import View
@@ -80,7 +80,7 @@ def _with_labels(
         return Examples(np.array([vector for _, vector in made]), [label for label, _ in made])
 
     own, trials = examples(shards, "Embedding"), HeldOutTrials(examples(held_shards, "Held out"))
-    backend = base.backend
+    backend = with_cleanness(base.backend, own)
     if backend.plda is None:
         backend = replace(backend, projection=_recentred(backend.projection, own.vectors))
     statistics = SpeakerStatistics.gather(backend.projection(own.vectors), own.column("speaker"))

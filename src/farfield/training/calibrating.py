@@ -9,12 +9,14 @@ import numpy as np
 
 from farfield.errors import FarfieldError
 from farfield.metrics import det_curve, equal_error_rate
-from farfield.speakers import Backend, Calibration, ImpostorTail
+from farfield.speakers import Backend, Calibration, ImpostorTail, Side
+from farfield.speakers.projection import unit_length
 from farfield.training.examples import Label
 from farfield.types import Flags, Index, Real
 
 COHORT_SIZE = 3000
 _MOST_A_SIDE = 4000
+_SIMILAR_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,17 @@ def with_cohort(backend: Backend, examples: Examples) -> Backend:
     chosen = np.random.default_rng(0).permutation(len(examples.vectors))[:COHORT_SIZE]
     cohort = backend.projection(examples.vectors[chosen]).astype(np.float16).astype(np.float32)
     return replace(backend, cohort=cohort, closest=max(len(cohort) // 15, 30))
+
+
+def with_cleanness(backend: Backend, examples: Examples) -> Backend:
+    """Learn to tell clean examples from the rest, by ridge regression."""
+    clean = np.char.startswith(examples.column("view"), "clean")
+    if clean.all() or not clean.any():
+        return backend
+    inputs = np.column_stack([unit_length(examples.vectors), np.ones(len(clean))])
+    weighted = inputs.T / np.where(clean, clean.mean(), 1 - clean.mean())
+    weights = np.linalg.solve(weighted @ inputs + np.eye(inputs.shape[1]), weighted @ clean)
+    return replace(backend, cleanness=weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +80,14 @@ class HeldOutTrials:
             raise FarfieldError("the held-out speakers have too little speech to calibrate on")
         return targets, ~same
 
-    def _scores(self, backend: Backend) -> Real:
+    def _prepared(self, backend: Backend) -> tuple[Side, Side]:
         (left, right), vectors = self._sides, self.examples.vectors
         seconds = self.examples.column("speech_s")
         enrolments = backend.enrolments(list(vectors[left, None]), seconds[left])
-        return backend.score_all(enrolments, backend.tests(vectors[right], seconds[right]))
+        return enrolments, backend.tests(vectors[right], seconds[right])
+
+    def _scores(self, backend: Backend) -> Real:
+        return backend.score_all(*self._prepared(backend))
 
     def eer(self, backend: Backend) -> dict[str, float]:
         """By the view of the test."""
@@ -84,23 +100,58 @@ class HeldOutTrials:
             if targets[trials].any()
         }
 
+    def _similar_voices(self, scores: Real) -> Flags:
+        """The impostor trials between the pairs of speakers who sound most alike.
+
+        A corpus mixes sexes, accents and microphones, so most of its pairs are easy. The people
+        whom a user must tell apart share a language and a room.
+        """
+        (left, right), impostors = self._sides, self._kinds[1]
+        speakers = np.unique(self.examples.column("speaker"), return_inverse=True)[1]
+        pairs = (speakers[left, None] * len(speakers) + speakers[right])[impostors]
+        pairs = np.unique(pairs, return_inverse=True)[1]
+        likeness = np.bincount(pairs, scores[impostors]) / np.bincount(pairs)
+        kept = max(round(_SIMILAR_SHARE * len(likeness)), min(len(likeness), 20))
+        similar = impostors.copy()
+        similar[impostors] = (likeness >= np.sort(likeness)[-kept])[pairs]
+        return similar
+
+    def _cautious_tail(self, scores: Real, conditions: list[Flags]) -> ImpostorTail:
+        """A few look-alike pairs set a tail, so other people may well have a heavier one.
+
+        Speakers are resampled, and the tail that 99 in 100 resamples stay under is kept.
+        """
+        (left, right), rng = self._sides, np.random.default_rng(0)
+        names, speakers = np.unique(self.examples.column("speaker"), return_inverse=True)
+        trials = [np.nonzero(condition) for condition in conditions if condition.any()]
+        tails = [ImpostorTail.fit([scores[each] for each in trials])]
+        for draws in rng.multinomial(len(names), np.full(len(names), 1 / len(names)), 300):
+            times = draws[speakers]
+            drawn = [scores[r, c].repeat(times[left[r]] * times[right[c]]) for r, c in trials]
+            if all(len(each) for each in drawn):
+                tails.append(ImpostorTail.fit(drawn))
+        return sorted(tails, key=lambda tail: tail.threshold(0.01))[len(tails) * 99 // 100]
+
     def calibrated(self, backend: Backend) -> tuple[Backend, dict[str, Any]]:
         """The back end with its calibration and impostor tail, and notes on what was measured."""
-        (left, right), (targets, impostors) = self._sides, self._kinds
+        (left, right), targets = self._sides, self._kinds[0]
         backend = replace(backend, calibration=None)
-        seconds, views = self.examples.column("speech_s"), self.examples.column("view")
+        enrolments, tests = self._prepared(backend)
+        raw = backend.score_all(enrolments, tests)
+        impostors = self._similar_voices(raw)
+        views = self.examples.column("view")
         rows, columns = np.nonzero(targets | impostors)
         calibration = Calibration.fit(
-            self._scores(backend)[rows, columns].astype(float),
+            raw[rows, columns].astype(float),
             targets[rows, columns],
-            seconds[left][rows],
-            seconds[right][columns],
+            enrolments.qualities[rows],
+            tests.qualities[columns],
         )
         backend = replace(backend, calibration=calibration)
         scores = self._scores(backend)
-        tail = ImpostorTail.fit(
-            [scores[impostors & (views[right] == v)] for v in set(views[right])]
-        )
+        # An impostor does best against an enrolment in their own condition.
+        conditions = [impostors & np.outer(views[left] == v, views[right] == v) for v in set(views)]
+        tail = self._cautious_tail(scores, conditions)
         notes = {
             "held_out_speakers": len(set(self.examples.column("speaker"))),
             "held_out_eer": {view: round(eer, 4) for view, eer in self.eer(backend).items()},

@@ -120,7 +120,8 @@ def train_extractor(
         return {"loadings": update_total_variability(model, statistics).loadings}
 
     rng = np.random.default_rng(settings.sampling.seed)
-    model = TotalVariability.random(*ubm.means.shape, settings.ivector_dims, rng)
+    components, dims = ubm.means.shape
+    model = TotalVariability.random(components, dims, settings.ivector_dims, rng)
     stored = places[0].then("extractor", [place.path.name for place in places], model.rank)
     passes = settings.extractor_passes
     for _ in workers.progress(range(passes), "Extractor", passes):

@@ -11,7 +11,7 @@ from farfield.recognition import Model
 from farfield.recognition.embedders import IvectorEmbedder, IvectorSystem
 from farfield.speakers import Backend, ImpostorTail, Projection, SpeakerStatistics, fit_plda
 from farfield.training import passes
-from farfield.training.calibrating import Examples, HeldOutTrials, with_cohort
+from farfield.training.calibrating import Examples, HeldOutTrials, with_cleanness, with_cohort
 from farfield.training.checkpoints import Checkpoint, checkpoints
 from farfield.training.examples import split_corpus
 from farfield.training.extraction import extract, frames_of, labels_of, traits_of
@@ -94,4 +94,5 @@ def fit_backend(examples: Examples, settings: TrainingSettings) -> Backend:
     )
     statistics = SpeakerStatistics.gather(projection(examples.vectors), speakers)
     plda = fit_plda(statistics, rank=settings.speaker_rank, channel_rank=settings.channel_rank)
-    return with_cohort(Backend(projection, ImpostorTail(0, 1), plda), examples)
+    backend = Backend(projection, ImpostorTail(0, 1), plda)
+    return with_cleanness(with_cohort(backend, examples), examples)

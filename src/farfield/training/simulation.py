@@ -63,7 +63,7 @@ def simulate(
     *,
     workers: Workers | None = None,
 ) -> list[dict[str, Any]]:
-    """Write the new folder `output`: audio, `manifest.jsonl` and `array.txt`. Returns the manifest."""
+    """Write audio, `array.txt` and the manifest, which is also returned, into a new folder."""
     check_output_folder(output)
     corpus = load_corpus(data)
     array = None if simulation.array is None else load_array(simulation.array)
@@ -83,7 +83,7 @@ def simulate(
 
     def rival(speaker: str) -> Utterance | None:
         while simulation.rival_db:
-            if speakers[row := rng.integers(len(speakers))] != speaker:
+            if speakers[row := int(rng.integers(len(speakers)))] != speaker:
                 return corpus.utterances[row]
         return None
 
@@ -121,7 +121,7 @@ def _render(job: _Job, utterance: Utterance, rival: Utterance | None) -> dict[st
         truth = {"kind": "rival", "speaker": rival.speaker or rival.id}
         sounds.append((part_of(rival), truth | {"ratio_db": rng.uniform(*simulation.rival_db)}))
     if simulation.noise_db:
-        recorded = job.noises and job.noises[rng.integers(len(job.noises))]
+        recorded = job.noises and job.noises[int(rng.integers(len(job.noises)))]
         noise = part_of(recorded) if recorded else random_noise(len(speech), rate, rng)
         sounds.append((noise, {"kind": "noise", "ratio_db": rng.uniform(*simulation.noise_db)}))
     sources = [truth for _, truth in sounds]
