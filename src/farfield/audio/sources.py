@@ -1,5 +1,6 @@
 """Where samples come from: a sound file, the sound track of another file, or memory."""
 
+import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -43,11 +44,14 @@ class SoundFile:
     rate: int
     channels: int
     frames: int
+    unfinished: bool = False
 
     def blocks(self, start: int) -> Iterator[Real]:
         position = start
         try:
-            with soundfile.SoundFile(self.name) as file:
+            with soundfile.SoundFile(
+                _open_ended(self.name) if self.unfinished else self.name
+            ) as file:
                 if start:
                     file.seek(start)
                 while len(block := file.read(BLOCK, dtype="float32", always_2d=True)):
@@ -156,9 +160,18 @@ def open_file(name: PathLike) -> Source:
     except (soundfile.LibsndfileError, TypeError) as error:
         reason = getattr(error, "error_string", "no header").rstrip(".")
         raise FarfieldError(f"{path}: not audio that can be read ({reason})") from error
-    if info.frames == 0 and info.format in ("WAV", "WAVEX"):
-        return SoundTrack.open(path)  # a recorder that was cut off leaves a length of zero
-    return SoundFile(str(path), info.samplerate, info.channels, info.frames)
+    unfinished = info.frames == 0 and info.format in ("WAV", "WAVEX")
+    frames = soundfile.info(_open_ended(path)).frames if unfinished else info.frames
+    return SoundFile(str(path), info.samplerate, info.channels, frames, unfinished)
+
+
+def _open_ended(path: PathLike) -> mmap.mmap:
+    """A WAV whose recorder never wrote its length, seen as one that runs to the file's end."""
+    with Path(path).open("rb") as file:
+        view = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    if (place := view.find(b"data\0\0\0\0")) >= 0:
+        view[place + 4 : place + 8] = b"\xff" * 4
+    return view
 
 
 def regroup(blocks: Iterable[Real], size: int) -> Iterator[Real]:

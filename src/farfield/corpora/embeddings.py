@@ -92,7 +92,7 @@ class Embeddings:
 
 
 def files_for(path: PathLike, ids: list[str]) -> list[Path]:
-    """The files that saving to `path` writes. What would stop it is raised here, before any work."""
+    """The files that saving to `path` writes. What would stop it is raised here, up front."""
     path = Path(path)
     if path.suffix not in KALDI_SUFFIXES:
         return [path]

@@ -99,7 +99,8 @@ def _candidates(field: Field) -> list[Bearing]:
 def _talkers(beams: list[Field], activity: Real) -> list[int]:
     """Which beams hold speech of their own, given each class's (classes, frames) activity.
 
-    An echo is active together with its talker. Two people compete for the same frames.
+    An echo is active together with its talker, or with the last class, which holds the
+    reverberation. Two people compete for the same frames.
     """
     purity = [beam.speech[0].purity for beam in beams]
     together = np.corrcoef(activity + 1e-6 * np.arange(activity.shape[1]))
@@ -107,6 +108,7 @@ def _talkers(beams: list[Field], activity: Real) -> list[int]:
     for index, beam in enumerate(beams):
         speaks = purity[index] > _SPEECH and beam.speech[0].seconds > _LEAST_SPEECH_S
         loud = beam.bearing is not None and beam.bearing.strength > _LOUD
-        if speaks and (together[index, chosen] < (0 if loud else _APART)).all():
+        apart = (together[index, chosen] < (0 if loud else _APART)).all()
+        if speaks and apart and (loud or together[index, -1] < 0):
             chosen.append(index)
     return chosen

@@ -17,6 +17,7 @@ from farfield.types import Flags, Index, Real
 COHORT_SIZE = 3000
 _MOST_A_SIDE = 4000
 _SIMILAR_SHARE = 0.2
+_LONG_S = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,8 +150,13 @@ class HeldOutTrials:
         )
         backend = replace(backend, calibration=calibration)
         scores = self._scores(backend)
-        # An impostor does best against an enrolment in their own condition.
-        conditions = [impostors & np.outer(views[left] == v, views[right] == v) for v in set(views)]
+        # An impostor does best against an enrolment in their own condition, and at some length.
+        long = self.examples.column("speech_s")[right] >= _LONG_S
+        conditions = [
+            impostors & np.outer(views[left] == view, (views[right] == view) & lengths)
+            for view in np.unique(views)
+            for lengths in (long, ~long)
+        ]
         tail = self._cautious_tail(scores, conditions)
         notes = {
             "held_out_speakers": len(set(self.examples.column("speaker"))),
