@@ -49,7 +49,7 @@ def mixtures(gmm, cuts, folder, kaldi):
 
     parts = text("WEIGHTS", gmm.weights), text("MEANS_INVVARS", gmm.means / gmm.covariances)
     (folder / "ubm.txt").write_text(
-        f"<DiagGMM> {''.join(parts)}{text('INV_VARS', 1 / gmm.covariances)}</DiagGMM>"
+        f"<DiagGMM> {''.join(parts)}{text('INV_VARS', 1 / gmm.covariances)}</DiagGMM>\n"
     )
     kaldiio.save_ark(str(folder / "feats"), {f"u{i:03}": cut for i, cut in enumerate(cuts)})
     kaldi("gmm-global-copy ubm.txt ubm; gmm-global-get-frame-likes ubm ark:feats ark:likes")

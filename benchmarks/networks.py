@@ -2,6 +2,7 @@
 
 import kaldi_native_fbank as kaldi
 import numpy as np
+import onnx
 import onnxruntime
 import sherpa_onnx
 import soundfile
@@ -24,7 +25,13 @@ def run(args, folder):
     corpus = Corpus("clean", load_corpus(args.set / "clean").utterances[::6])
     paths = [utterance.locations[0] for utterance in corpus.utterances]
     model, session = farfield.Model.load(args.network), onnxruntime.InferenceSession(args.network)
-    config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(model=str(args.network), num_threads=1)
+    described = onnx.load(args.network)
+    if all(entry.key != "language" for entry in described.metadata_props):  # sherpa-onnx insists
+        described.metadata_props.add(key="language", value="any")
+    onnx.save(described, folder / "net.onnx")
+    config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(
+        model=str(folder / "net.onnx"), num_threads=1
+    )
     extractor = sherpa_onnx.SpeakerEmbeddingExtractor(config)
 
     def theirs():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from farfield.audio import Recording
     from farfield.errors import FarfieldError
-    from farfield.frontend import FrontEnd
+    from farfield.frontend import FrontEnd, locate
     from farfield.geometry import MicArray, load_array
     from farfield.metrics import evaluate
     from farfield.recognition import Gallery, Model, Recognizer, embed, enhance, score
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "audio": ["Recording"],
     "errors": ["FarfieldError"],
-    "frontend": ["FrontEnd"],
+    "frontend": ["FrontEnd", "locate"],
     "geometry": ["MicArray", "load_array"],
     "metrics": ["evaluate"],
     "recognition": ["Gallery", "Model", "Recognizer", "embed", "enhance", "score"],
@@ -43,6 +43,7 @@ __all__ = [
     "enhance",
     "evaluate",
     "load_array",
+    "locate",
     "measure_response",
     "score",
     "simulate",

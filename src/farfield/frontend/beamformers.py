@@ -2,10 +2,15 @@
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
 from farfield.geometry import steering_vectors
-from farfield.localization.delays import LONGEST_DELAY_S, correlate, peak_lags, phase_transform
+from farfield.localization.delays import (
+    LONGEST_DELAY_S,
+    correlate,
+    long_frames,
+    peak_lags,
+    phase_transform,
+)
 from farfield.types import Complex, Real
 
 
@@ -80,13 +85,11 @@ def delay_and_sum(
 ) -> Real:
     """(samples,): the thesis's beamformer, on Hann frames of 500 ms every 250 ms.
 
-    Without known (mics,) `delays_s`, each frame's come from GCC-PHAT against the first channel.
-    The mean over all frames is added to a frame's correlation, which holds the beam in pauses.
+    Without known (mics,) or (mics, frames) `delays_s`, each frame's come from GCC-PHAT against the
+    first channel. The mean over all frames is added to a frame's correlation, which holds the
+    beam in pauses.
     """
-    hop, length = rate // 4, samples.shape[1]
-    padded = np.pad(samples, [(0, 0), (hop, hop + -length % hop)])
-    frames = sliding_window_view(padded, 2 * hop, axis=1)[:, ::hop]
-    spectra = scipy.fft.rfft(frames * np.hanning(2 * hop + 1)[:-1].astype(np.float32))
+    hop, length, spectra = rate // 4, samples.shape[1], long_frames(samples, rate)
     if delays_s is None:
         cross = phase_transform(spectra * spectra[0].conj())
         correlations = correlate(cross, 2 * int(longest_s * rate) + 4, oversampling=2)

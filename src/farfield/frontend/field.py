@@ -21,6 +21,7 @@ class Field:
     Attributes:
         numbers: Which channel of the recording each row is.
         mics: (channels, 3) positions, if known.
+        placed: Whether directions found with those positions can be believed.
         bearing: Where the beam that made this field was aimed.
     """
 
@@ -35,7 +36,7 @@ class Field:
         self.__dict__["samples"] = np.atleast_2d(samples)
         self.channels, self.length = self.samples.shape
         self.numbers = numbers or tuple(range(self.channels))
-        self.mics, self.bearing = mics, bearing
+        self.mics, self.bearing, self.placed = mics, bearing, mics is not None
 
     def with_spectra(self, spectra: Complex) -> "Field":
         """The same microphones after a stage that works on spectra."""

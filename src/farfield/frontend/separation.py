@@ -9,16 +9,18 @@ from farfield.frontend.beamformers import apply_weights, souden_weights
 from farfield.frontend.field import FREQUENCIES_HZ, RATE, Field
 from farfield.frontend.mixture import Snapshots, fit_mixture
 from farfield.geometry import steering_vectors
+from farfield.geometry.steering import degrees_between
 from farfield.localization import Bearing, find_sources
 from farfield.types import Complex, Real
 
 MOST_TALKERS = 3
 _ROUNDS = 3
 _LEAST_SPEECH_S = 0.2
-_FAINT, _LOUD = 0.007, 0.05  # strengths of a bearing
-_SAME_PLACE_S = 3e-5
+_FAINT, _LOUD = 0.012, 0.06  # strengths of a bearing
+_SAME_PLACE_S, _SAME_PLACE_DEG = 3e-5, 15
 _SPEECH = 0.5  # purity: beams at noises stay under 0.4, and beams at talkers mostly reach 0.7
-_APART = -0.2  # correlation of two classes' activity that a faint talker must stay under
+# How far the activity of a talker of some strength may correlate with another's.
+_STRENGTHS, _TOGETHER = (0.03, 0.2), (-0.25, 0.35)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +92,15 @@ def _candidates(field: Field) -> list[Bearing]:
     first, *others = islice(find_sources(field.phases, field.cues, RATE, field.mics), MOST_TALKERS)
     bearings = [first]
     for new in others:
-        apart_s = min(np.ptp(new.delays_s - old.delays_s) for old in bearings)
-        if new.strength > _FAINT and apart_s > _SAME_PLACE_S:
+        if new.strength > _FAINT and all(_apart(new, old) for old in bearings):
             bearings.append(new)
     return bearings
+
+
+def _apart(first: Bearing, second: Bearing) -> bool:
+    if first.direction is None or first.position is not None:
+        return bool(np.ptp(first.delays_s - second.delays_s) > _SAME_PLACE_S)
+    return bool(degrees_between(first.direction, second.direction) > _SAME_PLACE_DEG)
 
 
 def _talkers(beams: list[Field], activity: Real) -> list[int]:
@@ -107,8 +114,8 @@ def _talkers(beams: list[Field], activity: Real) -> list[int]:
     chosen = [next(index for index, value in enumerate(purity) if value >= 0.8 * max(purity))]
     for index, beam in enumerate(beams):
         speaks = purity[index] > _SPEECH and beam.speech[0].seconds > _LEAST_SPEECH_S
-        loud = beam.bearing is not None and beam.bearing.strength > _LOUD
-        apart = (together[index, chosen] < (0 if loud else _APART)).all()
-        if speaks and apart and (loud or together[index, -1] < 0):
+        strength = beam.bearing.strength if beam.bearing else 0
+        apart = (together[index, chosen] < np.interp(strength, _STRENGTHS, _TOGETHER)).all()
+        if speaks and apart and (strength > _LOUD or together[index, -1] < 0):
             chosen.append(index)
     return chosen

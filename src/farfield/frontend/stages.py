@@ -1,6 +1,7 @@
 """The stages that a front end chains. Each takes a field of two or more channels."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -11,13 +12,13 @@ from farfield.frontend.separation import separate
 from farfield.frontend.wpe import wpe
 from farfield.geometry import (
     diffuse_coherence,
-    plane_wave_delays_s,
     point_delays_s,
     steering_vectors,
     unit_vectors,
 )
 from farfield.localization import Bearing
-from farfield.localization.delays import cross_spectra
+from farfield.localization.delays import cross_spectra, long_frames
+from farfield.localization.framewise import FRAMEWISE
 from farfield.localization.sources import longest_delay_s
 from farfield.types import Complex
 
@@ -37,10 +38,8 @@ def _bearing(field: Field, aim: Aim) -> Bearing:
         return field.talker()
     mics = _geometry(field, "aiming a beam")
     if len(aim) < 3:
-        direction = unit_vectors(*aim)
-        return Bearing(plane_wave_delays_s(mics, direction), direction)
-    offset = aim - mics.mean(axis=0)
-    return Bearing(point_delays_s(mics, np.array(aim)), offset / np.linalg.norm(offset))
+        return Bearing.towards(unit_vectors(*aim), mics)
+    return Bearing.at(np.array(aim), mics)
 
 
 def _steered_mvdr(field: Field, aim: Aim, noise: Complex, loading: float) -> list[Field]:
@@ -64,6 +63,15 @@ def delay_and_sum(field: Field, aim: Aim) -> list[Field]:
     longest_s = longest_delay_s(field.mics)
     signal = beamformers.delay_and_sum(field.samples, RATE, delays_s=known, longest_s=longest_s)
     return [Field(signal, bearing=bearing)]
+
+
+def steered_by(method: str, field: Field, aim: Aim) -> list[Field]:
+    """Delay-and-sum towards the position that a localizer finds in each frame (thesis 7.1)."""
+    mics = _geometry(field, method)
+    positions = FRAMEWISE[method](long_frames(field.samples, RATE), mics, RATE)
+    delays_s = point_delays_s(mics, positions).T
+    signal = beamformers.delay_and_sum(field.samples, RATE, delays_s=delays_s)
+    return [Field(signal, bearing=Bearing.at(np.median(positions, axis=0), mics))]
 
 
 def mvdr(field: Field, aim: Aim) -> list[Field]:
@@ -92,19 +100,19 @@ def gsc(field: Field, aim: Aim) -> list[Field]:
     return [field.beam(output, bearing)]
 
 
-def _thinned(field: Field) -> Field:
+def thinned(field: Field) -> Field:
     if field.channels <= MOST_MICS:
         return field
     return field.rows([row * field.channels // MOST_MICS for row in range(MOST_MICS)])
 
 
 def separate_talkers(field: Field, aim: Aim) -> list[Field]:
-    return separate(_thinned(field))
+    return separate(thinned(field))
 
 
 def auto(field: Field, aim: Aim) -> list[Field]:
     """Scattered microphones each have their own noise, which WPE would spread to all the others."""
-    field = _thinned(field)
+    field = thinned(field)
     noisy_and_scattered = field.scattered and min(found.purity for found in field.speech) < 0.8
     return separate(field if noisy_and_scattered else dereverberate(field, aim)[0])
 
@@ -119,5 +127,6 @@ STAGES: dict[str, Callable[[Field, Aim], list[Field]]] = {
     "gsc": gsc,
     "separate": separate_talkers,
     "wpe": dereverberate,
+    **{method: partial(steered_by, method) for method in FRAMEWISE},
 }
 AIMED = ("delay-and-sum", "mvdr", "mvdr-diffuse", "gsc")

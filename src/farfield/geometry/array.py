@@ -84,6 +84,10 @@ class MicArray:
             raise FarfieldError(f"channels {listed(used)} are not microphones of {self.name}")
         return placed
 
+    def playback_among(self, total: int, used: Sequence[int]) -> list[int]:
+        """The playback channels among the `used`, if a recording is the device's whole stream."""
+        return [each for each in self.playback if total == self.stream_channels and each in used]
+
 
 def _gaps_m(positions: Real) -> Real:
     return distances_m(positions, positions) + np.diag(np.full(len(positions), np.inf))

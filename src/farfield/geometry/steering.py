@@ -1,5 +1,7 @@
 """From a direction or a position to delays, and from delays to an array's response."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -20,6 +22,12 @@ def angles_deg(vectors: Real) -> tuple[Real, Real]:
     x, y, z = np.moveaxis(vectors, -1, 0)
     azimuth = np.degrees(np.arctan2(y, x)).round(6) % 360
     return azimuth, np.degrees(np.arctan2(z, np.hypot(x, y))).round(6) + 0.0
+
+
+def degrees_between(first: Any, second: Any) -> Real:
+    """(...) angles between (..., 3) vectors of any length."""
+    lengths = np.sqrt(np.vecdot(first, first) * np.vecdot(second, second))
+    return np.degrees(np.arccos(np.clip(np.vecdot(first, second) / (lengths + 1e-30), -1, 1)))
 
 
 def distances_m(points: Real, mics: Real) -> Real:

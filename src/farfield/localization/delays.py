@@ -4,10 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
 
-from farfield.types import Complex, Real
+from farfield.types import Complex, Index, Real
 
 LONGEST_DELAY_S = 0.02  # microphones up to seven metres apart
+
+
+def long_frames(samples: Real, rate: int) -> Complex:
+    """(channels, frames, bins) spectra of the thesis's Hann frames of 500 ms, one every 250 ms."""
+    hop = rate // 4
+    padded = np.pad(samples, [(0, 0), (hop, hop + -samples.shape[1] % hop)])
+    frames = sliding_window_view(padded, 2 * hop, axis=1)[:, ::hop]
+    return scipy.fft.rfft(frames * np.hanning(2 * hop + 1)[:-1].astype(np.float32))
 
 
 def phase_transform(spectra: Complex) -> Complex:
@@ -34,14 +43,23 @@ def correlate(cross: Complex, reach: int, oversampling: int = 1) -> Real:
 
 
 def peak_lags(correlations: Real) -> Real:
-    """(...) lag of each (..., lags) correlation's top, between steps by a parabola."""
-    top = correlations[..., 1:-1].argmax(axis=-1)[..., None] + 1
-    left, middle, right = np.moveaxis(
-        np.take_along_axis(correlations, top + np.arange(-1, 2), -1), -1, 0
-    )
+    """(...) lag of each (..., lags) correlation's top."""
+    return _refined(correlations, correlations[..., 1:-1].argmax(axis=-1)[..., None] + 1)[..., 0]
+
+
+def top_lags(correlations: Real, count: int) -> Real:
+    """(..., count) lags of the highest peaks, the highest first."""
+    inner = correlations[..., 1:-1]
+    is_peak = (inner >= correlations[..., :-2]) & (inner > correlations[..., 2:])
+    order = np.argsort(np.where(is_peak, -inner, np.inf), axis=-1, kind="stable")
+    return _refined(correlations, order[..., :count] + 1)
+
+
+def _refined(correlations: Real, tops: Index) -> Real:
+    """The lags of (..., count) tops, between steps by a parabola."""
+    left, middle, right = (np.take_along_axis(correlations, tops + step, -1) for step in (-1, 0, 1))
     shift = (right - left) / np.maximum(2 * (2 * middle - left - right), 1e-20)
-    lags = top[..., 0] + np.clip(shift, -0.5, 0.5) - correlations.shape[-1] // 2
-    return np.where(middle > 0, lags, 0)
+    return np.where(middle > 0, tops + np.clip(shift, -0.5, 0.5) - correlations.shape[-1] // 2, 0)
 
 
 @dataclass(frozen=True, eq=False)

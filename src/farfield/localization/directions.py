@@ -10,7 +10,7 @@ from farfield.types import Real
 _FLAT = 0.02  # an extent under this share of the largest counts as none
 
 
-def _spanned_axes(mics: Real) -> tuple[Real, Real | None]:
+def spanned_axes(mics: Real) -> tuple[Real, Real | None]:
     """The axes along which an array extends, and the side searched if they are under three."""
     _, extents, axes = np.linalg.svd(mics - mics.mean(axis=0))
     spanned = axes[: np.count_nonzero(extents > _FLAT * extents[0])]
@@ -32,7 +32,7 @@ class DirectionGrid:
 
     @classmethod
     def for_array(cls, mics: Real, step_deg: float = 2.5) -> "DirectionGrid":
-        spanned, side = _spanned_axes(mics)
+        spanned, side = spanned_axes(mics)
         if side is not None and len(spanned) == 1:
             angles = np.radians(np.arange(0, 180.1, step_deg / 2))[:, None]
             return cls(np.cos(angles) * spanned[0] + np.sin(angles) * side, side)
@@ -54,7 +54,7 @@ class DirectionGrid:
 
 def direction_from_delays(mics: Real, delays_s: Real) -> Real:
     """The (3,) direction of the plane wave that fits (mics,) delays best."""
-    spanned, side = _spanned_axes(mics)
+    spanned, side = spanned_axes(mics)
     places = (mics - mics.mean(axis=0)) @ spanned.T
     vector = np.linalg.lstsq(places, -SPEED_OF_SOUND * delays_s)[0] @ spanned
     if side is not None:
