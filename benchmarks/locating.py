@@ -25,7 +25,9 @@ def evaluation_set(args):
     for condition in ("reverb", "noisy", "rival"):
         keys = ["azimuth_deg", "interferer_azimuth_deg"][: 1 + (condition == "rival")]
         paths = [args.set / condition / f"{row['test']}.flac" for row in truth]
-        found = list(farfield.Workers(args.jobs).map(partial(azimuths, args.set / "array.txt"), paths))
+        found = list(
+            farfield.Workers(args.jobs).map(partial(azimuths, args.set / "array.txt"), paths)
+        )
         near = [
             (off_deg(each[: len(keys)], float(row[key])) <= 10).any()
             for row, each in zip(truth, found)
@@ -41,7 +43,9 @@ def recordings(args):
         count, array = int(path.name[0]), folder / "respeaker/array.txt"
         told = [s.azimuth_deg for s in farfield.locate(path, array, sources=count).sources]
         worst = max(off_deg(told, wanted).min() for wanted in (180, 225, 270)[:count])
-        print(f"{path.stem}: at worst {worst:.1f}° off with --sources; without, {np.round(azimuths(array, path))}")
+        print(
+            f"{path.stem}: at worst {worst:.1f}° off with --sources; without, {np.round(azimuths(array, path))}"
+        )
     print("kinect:", np.round(azimuths("kinect", str(folder / "kinect/*_c?.wav")), 1))
 
 
@@ -54,7 +58,9 @@ def simulated(args):
         sources = farfield.locate(heard, array, rate=scenes.RATE).sources
         track = np.array([(point.time_s, point.azimuth_deg) for point in sources[0].track])
         whole.append(len(sources) == 1 and track[0, 0] < 4 and track[-1, 0] > 12)
-        errors += list(off_deg(track[:, 1], np.interp(track[:, 0], times_s, np.unwrap(truth, period=360))))
+        errors += list(
+            off_deg(track[:, 1], np.interp(track[:, 0], times_s, np.unwrap(truth, period=360)))
+        )
     print(
         f"walkers: {sum(whole)} of {len(whole)} as one whole track; {np.mean(np.less(errors, 15)):.1%} "
         f"of points within 15°, median {np.median(errors):.1f}°, worst {max(errors):.1f}°"
@@ -62,7 +68,9 @@ def simulated(args):
     rooms = [scenes.two_walls(speech, rng) for speech in people]
     for method in farfield.frontend.locating.METHODS:
         found = (farfield.locate(h, mics, rate=scenes.RATE, method=method) for h, mics, _ in rooms)
-        misses = [np.linalg.norm(f.sources[0].position_m - room[2]) for f, room in zip(found, rooms)]
+        misses = [
+            np.linalg.norm(f.sources[0].position_m - room[2]) for f, room in zip(found, rooms)
+        ]
         print(f"two walls, {method}: median {np.median(misses):.2f} m, worst {max(misses):.2f} m")
 
 

@@ -23,7 +23,9 @@ def voices(folder, rng, count, least_s=30, among=None):
     for index in rng.permutation(len(sessions)):
         (speaker, _), utterances = list(sessions.items())[index]
         if speaker not in found and sum(u.recording().duration_s for u in utterances) > least_s:
-            found[speaker] = np.concatenate([trimmed(u.recording().read(RATE)[0]) for u in utterances[:16]])
+            found[speaker] = np.concatenate(
+                [trimmed(u.recording().read(RATE)[0]) for u in utterances[:16]]
+            )
         if len(found) == count:
             break
     return found
@@ -57,7 +59,11 @@ def walker(speech, array, rng):
         if (piece := speech[step * hop :][: 2 * hop] * np.hanning(2 * hop)).any():
             sound = play(np.pad(piece, (0, RATE)), room.responses(place, mics, RATE)[0])
             heard[:, step * hop :][:, : sound.shape[1]] += sound
-    return with_noise(heard[:, hop:][:, : 16 * RATE], mics, rng), times_s, angles_deg(places - centre)[0]
+    return (
+        with_noise(heard[:, hop:][:, : 16 * RATE], mics, rng),
+        times_s,
+        angles_deg(places - centre)[0],
+    )
 
 
 def two_walls(speech, rng):
@@ -73,23 +79,30 @@ def two_walls(speech, rng):
     return with_noise(play(excerpt(speech, 4 * RATE, rng), responses), mics, rng), mics, place
 
 
-def meeting(people, rng, *, seconds=120, seats=None, moves=False):
+def meeting(people, rng, *, seconds=120, seats=None, moves=False, in_line=False):
     """A conversation in a random room round a random array: its sound, the array and the turns.
 
     Args:
         seats: Each person's seat; by default their own.
         moves: The first person takes an empty seat halfway through.
+        in_line: The second person sits between the first and the array.
     """
     array, names = random_array(rng), list(people)
     scene = make_scene("random", array, rng, sources=len(names) + 1, rt60_s=rng.uniform(0.25, 0.7))
+    if in_line:
+        scene.sources[1] = 0.4 * scene.sources[0] + 0.6 * scene.mics.mean(axis=0)
     responses, seats = scene.responses(RATE), list(seats or range(len(names)))
     heard = np.zeros((len(array), (seconds + 10) * RATE), np.float32)
     turns, now_s, who = [], 0.5, 0
     while now_s < seconds:
         who = (who + rng.integers(min(1, len(names) - 1), len(names))) % len(names)
         seat = -1 if moves and who == 0 and now_s > seconds / 2 else seats[who]
-        sound = play(excerpt(people[names[who]], round(rng.uniform(1.5, 9) * RATE), rng), responses[seat])
-        heard[:, round(now_s * RATE) :][:, : sound.shape[1]] += sound / sound.std() * rng.uniform(0.5, 1)
+        sound = play(
+            excerpt(people[names[who]], round(rng.uniform(1.5, 9) * RATE), rng), responses[seat]
+        )
+        heard[:, round(now_s * RATE) :][:, : sound.shape[1]] += (
+            sound / sound.std() * rng.uniform(0.5, 1)
+        )
         turns.append((now_s, now_s + sound.shape[1] / RATE, names[who]))
         now_s = turns[-1][1] + rng.uniform(-1.2, 1.2) * (len(names) > 1) + 0.5 * (len(names) == 1)
     return with_noise(heard, scene.mics, rng), array, turns

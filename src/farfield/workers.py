@@ -66,19 +66,29 @@ class Workers:
         return self.jobs or cpu_count()
 
     def map(
-        self, function: Callable[[Item], Result], items: Sequence[Item], label: str = ""
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        label: str = "",
+        total: int | None = None,
     ) -> Iterator[Result]:
-        """`function` of each item, in order. A label asks for a progress bar."""
+        """`function` of each item, in order. A label asks for a progress bar.
+
+        Args:
+            total: About how many items there are, if they are made as they are needed.
+        """
+        if total is None:
+            total = len(items := list(items))
         task = partial(_as_worker, function)
         results: Iterator[Result]
-        if len(items) < 2 or self.count == 1:
+        if total < 2 or self.count == 1:
             results = map(task, items)
         else:
             from joblib import Parallel, delayed
 
             pool = Parallel(self.count, return_as="generator", batch_size=1)
             results = pool(delayed(task)(item) for item in items)
-        return iter(self.progress(results, label, len(items))) if label else results
+        return iter(self.progress(results, label, total)) if label else results
 
 
 def batched(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

@@ -3,6 +3,7 @@
 import glob
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -101,6 +102,15 @@ class Recording:
     @property
     def paths(self) -> list[str]:
         return [source.name for source in self.sources if not isinstance(source, Samples)]
+
+    @property
+    def stem(self) -> str:
+        """Its file's name without the suffix; of several files, what their names start with."""
+        stems = [Path(source.name).stem for source in self.sources]
+        if len(stems) == 1:
+            return stems[0]
+        shared = re.sub(r"([._-]?ch|[._-])?\d*$", "", os.path.commonprefix(stems), flags=re.I)
+        return shared or Path(self.sources[0].name).absolute().parent.name
 
     @property
     def duration_s(self) -> float:

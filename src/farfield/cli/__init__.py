@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from farfield.cli import arrays, corpora, people, rooms, training
+from farfield.cli import arrays, corpora, people, places, rooms, training
 from farfield.errors import FarfieldError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (people, corpora, training):
+for group in (people, places, corpora, training):
     app.add_typer(group.app)
 app.add_typer(people.speakers, name="speakers")
 app.add_typer(rooms.app, name="room")

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,10 @@ from farfield.errors import FarfieldError
 
 if TYPE_CHECKING:
     from farfield.audio import Recording
+    from farfield.corpora import Corpus
+    from farfield.recognition import Recognizer
+    from farfield.speakers import Combination
+    from farfield.types import PathLike
 
 _RECORDING = "A file, or one file a channel as a quoted pattern or a comma-separated list."
 DATA = "A folder of ID.ext or SPEAKER/**/*.ext, a Kaldi data directory or a lhotse manifest."
@@ -26,7 +31,7 @@ Array = Annotated[
 Model = Annotated[
     str | None,
     Option(
-        help="A model folder, an .onnx file, a hub name, 'bundled', or an alias: campplus "
+        help="A model folder, an .onnx file, a hub name, 'bundled', 'gmm', or an alias: campplus "
         "(Apache-2.0), resnet34 or campplus-voxceleb (CC BY 4.0)."
     ),
 ]
@@ -35,7 +40,7 @@ FrontEnd = Annotated[
     str,
     Option(
         help="auto, channel:N, average, delay-and-sum, mvdr, mvdr-diffuse, mvdr-mask, gsc, "
-        "separate or wpe. Chain with +, and aim a beam with @AZIMUTH or @X,Y,Z."
+        "separate, each or wpe. Chain with +, and aim a beam with @AZIMUTH or @X,Y,Z."
     ),
 ]
 Channels = Annotated[
@@ -53,6 +58,21 @@ FalseAcceptRate = Annotated[
     float | None,
     Option(help="How often a stranger may be accepted. Default: 0.01 to verify, 0.05 to identify."),
 ]
+Enroll = Annotated[Path | None, Option(help=f"People to know for this run, not a gallery. {DATA}")]
+Combine = Annotated[
+    str | None,
+    Option(
+        help="For GMM speaker models enrolled with --front-end each: data-all, data, decision or both."
+    ),
+]
+Weights = Annotated[
+    str | None,
+    Option(
+        "--channel-weights",
+        help="For --combine decision: a number a channel, or distance:X,Y,Z,AZIMUTH with the talker's place and facing in --array's coordinates.",
+    ),
+]
+Plot = Annotated[Path | None, Option(help="Also draw it: PNG, SVG or PDF.")]
 
 
 def numbers(text: str, option: str, *counts: int) -> tuple[float, ...]:
@@ -87,3 +107,38 @@ def recording_part(name: str, channels: str | None, start: float, end: float | N
     from farfield.audio import Recording
 
     return Recording.open(name).part(channels=channel_numbers(channels), start_s=start, end_s=end)
+
+
+def corpus(data: Path | None, allow_pipes: bool) -> "Corpus | None":
+    from farfield.corpora import load_corpus
+
+    return None if data is None else load_corpus(data, allow_pipes=allow_pipes)
+
+
+def check_picture(path: Path | None, inputs: "list[PathLike]") -> None:
+    """Refuse, before any work, a picture that could not be saved."""
+    if path:
+        from farfield.reports.figures import check_figure
+
+        check_figure(path, inputs)
+
+
+def warn_if_nobody(recognizer: "Recognizer") -> None:
+    if not recognizer.roster.names:
+        logging.getLogger("farfield").warning(
+            f"nobody is enrolled in {recognizer.gallery.path}: see 'farfield enroll'"
+        )
+
+
+def combination(method: str | None, weights: str | None, array: str | None) -> "Combination | None":
+    from farfield.geometry import load_array
+    from farfield.speakers import Combination
+
+    if weights is None:
+        return None if method is None else Combination(method)
+    if not weights.startswith("distance:"):
+        return Combination(method or "decision", numbers(weights, "--channel-weights"))
+    if array is None:
+        raise FarfieldError("weights by distance need the microphones' positions: give --array")
+    *place, facing = numbers(weights.removeprefix("distance:"), "--channel-weights distance:", 4)
+    return Combination(method or "decision", load_array(array).nearness(place, facing))

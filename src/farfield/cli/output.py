@@ -5,12 +5,16 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
 from farfield.errors import FarfieldError
 from farfield.workers import Workers
+
+if TYPE_CHECKING:
+    from farfield.recognition import Result, Talker
 
 Item = TypeVar("Item")
 log = logging.getLogger("farfield")
@@ -18,6 +22,22 @@ log = logging.getLogger("farfield")
 
 def show(fields: dict[str, Any], text: str, as_json: bool) -> None:
     print(json.dumps(fields, allow_nan=False) if as_json else text, flush=True)
+
+
+def show_result(result: "Result", title: str, nobody: str, as_json: bool, **more: bool) -> None:
+    def describe(talker: "Talker") -> str:
+        text = talker.speaker or nobody
+        if talker.azimuth_deg is not None:
+            text += f" at {round(talker.azimuth_deg) % 360}°"
+        if talker.score is None:
+            return text
+        if result.calibrated:
+            return f"{text} (score {talker.score:.1f})"
+        return f"{text} (score {talker.score:.2f}, not calibrated)"
+
+    nothing = f"no talkers ({result.speech_s:.1f} s of speech)"
+    text = f"{title}: {', '.join(map(describe, result.talkers)) or nothing}"
+    show(asdict(result) | more, text, as_json)
 
 
 def shown(value: float | None, form: str) -> str:

@@ -1,17 +1,16 @@
 """enroll, verify, identify, enhance and speakers."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import farfield
 from farfield.cli import options as opt
-from farfield.cli.output import for_each, log, show, workers
+from farfield.cli.output import for_each, show, show_result, workers
 
 if TYPE_CHECKING:
-    from farfield.recognition import Result, Speaker, Talker
+    from farfield.recognition import Speaker
 
 app = typer.Typer()
 speakers = typer.Typer(help="List, rename or erase enrolled people.", no_args_is_help=True)
@@ -46,6 +45,8 @@ def verify(
     gallery: opt.Gallery = None,
     front_end: opt.FrontEnd = "auto",
     false_accept_rate: opt.FalseAcceptRate = None,
+    combine: opt.Combine = None,
+    weights: opt.Weights = None,
     channels: opt.Channels = None,
     start: opt.Start = 0,
     end: opt.End = None,
@@ -59,12 +60,13 @@ def verify(
         array=array,
         front_end=front_end,
         false_accept_rate=false_accept_rate,
+        combine=opt.combination(combine, weights, array),
     )
     name, results = recognizer.known_name(name), []
 
     def answer(recording: str) -> None:
         results.append(recognizer.verify(name, opt.recording_part(recording, channels, start, end)))
-        _show_result(results[-1], f"not {name}", as_json, accepted=results[-1].accepted)
+        show_result(results[-1], recording, f"not {name}", as_json, accepted=results[-1].accepted)
 
     for_each(recordings, answer)
     raise typer.Exit(0 if all(result.accepted for result in results) else 1)
@@ -73,14 +75,14 @@ def verify(
 @app.command()
 def identify(
     recordings: opt.Recordings,
-    enroll: Annotated[
-        Path | None, typer.Option(help=f"People to know for this run, not a gallery. {opt.DATA}")
-    ] = None,
+    enroll: opt.Enroll = None,
     array: opt.Array = None,
     model: opt.Model = None,
     gallery: opt.Gallery = None,
     front_end: opt.FrontEnd = "auto",
     false_accept_rate: opt.FalseAcceptRate = None,
+    combine: opt.Combine = None,
+    weights: opt.Weights = None,
     channels: opt.Channels = None,
     start: opt.Start = 0,
     end: opt.End = None,
@@ -89,23 +91,21 @@ def identify(
     jobs: opt.Jobs = None,
 ) -> None:
     """Name every talker in each recording, or call them unknown."""
-    from farfield.corpora import load_corpus
-
     recognizer = farfield.Recognizer(
         model,
         gallery=gallery,
         array=array,
         front_end=front_end,
-        enroll=None if enroll is None else load_corpus(enroll, allow_pipes=allow_pipes),
+        enroll=opt.corpus(enroll, allow_pipes),
         false_accept_rate=false_accept_rate,
+        combine=opt.combination(combine, weights, array),
         workers=workers(jobs),
     )
-    if not recognizer.roster.names:
-        log.warning(f"nobody is enrolled in {recognizer.gallery.path}: see 'farfield enroll'")
+    opt.warn_if_nobody(recognizer)
 
     def answer(recording: str) -> None:
         result = recognizer.identify(opt.recording_part(recording, channels, start, end))
-        _show_result(result, "unknown", as_json)
+        show_result(result, recording, "unknown", as_json)
 
     for_each(recordings, answer)
 
@@ -156,19 +156,3 @@ def _show_speaker(speaker: "Speaker", as_json: bool) -> None:
     recordings = f"{speaker.recordings} recording{'s' * (speaker.recordings != 1)}"
     text = f"{speaker.speaker}: {speaker.speech_s:.1f} s of speech in {recordings}"
     show(asdict(speaker), text, as_json)
-
-
-def _show_result(result: "Result", nobody: str, as_json: bool, **more: bool) -> None:
-    def describe(talker: "Talker") -> str:
-        text = talker.speaker or nobody
-        if talker.azimuth_deg is not None:
-            text += f" at {round(talker.azimuth_deg) % 360}°"
-        if talker.score is None:
-            return text
-        if result.calibrated:
-            return f"{text} (score {talker.score:.1f})"
-        return f"{text} (cosine {talker.score:.2f}, not calibrated)"
-
-    nothing = f"no talkers ({result.speech_s:.1f} s of speech)"
-    text = f"{result.recording}: {', '.join(map(describe, result.talkers)) or nothing}"
-    show(asdict(result) | more, text, as_json)

@@ -31,7 +31,9 @@ Ratio = Annotated[
 def train(
     data: opt.Data,
     output: opt.Output,
-    preset: Annotated[str, Option(help="default, quick, or thesis (2048 components).")] = "default",
+    preset: Annotated[
+        str, Option(help="default, quick, gmm-ubm, or thesis (2048 components).")
+    ] = "default",
     components: Size = None,
     ivector_dims: Size = None,
     lda_dims: Size = None,
@@ -40,6 +42,10 @@ def train(
         int | None, Option(help="Make PLDA's residual a subspace of this rank plus a diagonal.")
     ] = None,
     full_covariance: Annotated[bool, Option("--full-covariance", help="For the UBM.")] = False,
+    warp: Annotated[bool, Option("--warp", help="Feature warping over 300 frames.")] = False,
+    compensate: Annotated[
+        str | None, Option(help="Reverberation compensation: T[,A,B,TILT], as in 0.032,1,0.1,0.9.")
+    ] = None,
     extractor_sees: Views = None,
     plda_sees: Views = None,
     calibration_sees: Views = None,
@@ -49,8 +55,9 @@ def train(
     as_json: opt.Json = False,
     jobs: opt.Jobs = None,
 ) -> None:
-    """Train an i-vector model. After a kill, the same command goes on where it stopped."""
+    """Train a model. After a kill, the same command goes on where it stopped."""
     from farfield.corpora import load_corpus
+    from farfield.features import Compensation
     from farfield.training import PRESETS
 
     if preset not in PRESETS:
@@ -68,6 +75,10 @@ def train(
         "sampling": replace(PRESETS[preset].sampling, seed=seed),
     }
     settings = replace(PRESETS[preset], **{k: v for k, v in changes.items() if v is not None})
+    robust: dict[str, Any] = {"normalization": "warp", "window_frames": 300} if warp else {}
+    if compensate:
+        robust["compensation"] = Compensation(*opt.numbers(compensate, "--compensate", 1, 2, 3, 4))
+    settings = replace(settings, features=tuple(replace(f, **robust) for f in settings.features))
     corpus = load_corpus(data, allow_pipes=allow_pipes)
     _show_model(
         farfield.train(corpus, output, settings, workers=workers(jobs), cache=cache), as_json

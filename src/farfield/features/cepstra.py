@@ -1,5 +1,6 @@
 """Log-mel bands and MFCC, equal to Kaldi's without dither."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -8,6 +9,7 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
+from farfield.features.compensation import Compensation
 from farfield.types import Real
 
 PREEMPHASIS = 0.97
@@ -64,22 +66,35 @@ def _window(settings: MelSettings) -> Real:
     return window.astype(np.float32)
 
 
-def mel_power(signal: Real, settings: MelSettings) -> Real:
+def mel_power(
+    signal: Real, settings: MelSettings, compensation: Compensation | None = None
+) -> Real:
     """(frames, bands) power of a (samples,) signal. Frames that would pass its end are cut."""
-    size, hop = settings.size, settings.hop
     signal = np.asarray(signal, np.float32)
-    power = np.empty((max((len(signal) - size) // hop + 1, 0), settings.bands), np.float32)
-    if not len(power):
-        return power
-    window, bank = _window(settings), _mel_bank(settings)
+    frames = max((len(signal) - settings.size) // settings.hop + 1, 0)
+    power, blocks = np.empty((frames, settings.bands), np.float32), _magnitudes(signal, settings)
+    if compensation:
+        earlier = np.pad(signal, (round(compensation.delay_s * settings.rate), 0))[: len(signal)]
+        blocks = map(compensation, blocks, _magnitudes(earlier, settings))
+    for first, block in zip(range(0, frames, _BLOCK), blocks):
+        np.matmul(
+            np.square(block, out=block), _mel_bank(settings), out=power[first : first + _BLOCK]
+        )
+    return power
+
+
+def _magnitudes(signal: Real, settings: MelSettings) -> Iterator[Real]:
+    """(frames, bins) spectra, a block at a time."""
+    size, hop = settings.size, settings.hop
+    window = _window(settings)
     averaging = np.full(size, (1 - PREEMPHASIS) / size, np.float32)
     padded = np.zeros((_BLOCK, settings.fft_size), np.float32)
     raw = sliding_window_view(signal, size)[::hop]
     # Frames overlap, so pre-emphasis runs once over the samples; only each frame's first differs.
     stretch = np.zeros((_BLOCK - 1) * hop + size, np.float32)
     emphasised = sliding_window_view(stretch, size)[::hop]
-    for first in range(0, len(power), _BLOCK):
-        count = min(_BLOCK, len(power) - first)
+    for first in range(0, len(raw), _BLOCK):
+        count = min(_BLOCK, len(raw) - first)
         samples = signal[first * hop :][: len(stretch)]
         np.subtract(samples[1:], PREEMPHASIS * samples[:-1], out=stretch[1 : len(samples)])
         offset = np.einsum("ts,s->t", raw[first : first + count], averaging)
@@ -87,9 +102,7 @@ def mel_power(signal: Real, settings: MelSettings) -> Real:
         np.subtract(emphasised[:count], offset[:, None], out=frames)
         frames[:, 0] = (1 - PREEMPHASIS) * raw[first : first + count, 0] - offset
         frames *= window
-        magnitude = np.abs(scipy.fft.rfft(padded[:count]))
-        np.matmul(np.square(magnitude, out=magnitude), bank, out=power[first : first + count])
-    return power
+        yield np.abs(scipy.fft.rfft(padded[:count]))
 
 
 def log_mel(signal: Real, settings: MelSettings) -> Real:

@@ -43,6 +43,10 @@ class Speech:
         weights = self.power / (self.power.sum(axis=0) + 1e-30)
         return float((self.share * weights).sum() / DETECTOR_MEL.bands)
 
+    def part(self, start_s: float, end_s: float) -> "Speech":
+        frames = slice(*(round(time_s / DETECTOR_MEL.hop_s) for time_s in (start_s, end_s)))
+        return Speech(self.presence[frames], self.share[frames], self.power[frames])
+
     def presence_at(self, times_s: Real) -> Real:
         if not len(self.presence):
             return np.zeros(len(times_s))

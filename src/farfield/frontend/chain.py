@@ -9,7 +9,7 @@ from farfield.errors import FarfieldError, listed
 from farfield.features import Speech
 from farfield.frontend.field import STFT, Field
 from farfield.frontend.health import Fault
-from farfield.frontend.intake import fields
+from farfield.frontend.intake import Intake, fields
 from farfield.frontend.stages import AIMED, STAGES
 from farfield.geometry import MicArray
 from farfield.localization import Bearing
@@ -22,17 +22,29 @@ _STEP = re.compile(rf"channel:(\d+)|([a-z-]+)(?:@({_NUMBER}(?:,{_NUMBER}){{0,2}}
 
 @dataclass(frozen=True, eq=False)
 class Voice:
-    """One (samples,) signal at 16 kHz, where it holds speech, and where it came from."""
+    """One (samples,) signal at 16 kHz, where it holds speech, and where it came from.
+
+    Attributes:
+        views: The same talker in several channels, each with its number and weight. If there are
+            any, they are what is embedded.
+    """
 
     signal: Real
     speech: Speech
     bearing: Bearing | None
+    views: tuple[tuple[int, float, "Voice"], ...] = ()
 
     @classmethod
     def of(cls, field: Field) -> "Voice":
-        """If the field has several channels, the first is heard."""
-        first = field if field.channels == 1 else field.rows([0])
-        return cls(first.samples[0], first.speech[0], first.bearing)
+        """Of several channels the first is heard, unless the field has weights for them."""
+        if field.weights is None:
+            first = field if field.channels == 1 else field.rows([0])
+            return cls(first.samples[0], first.speech[0], first.bearing)
+        each = [cls(*heard, field.bearing) for heard in zip(field.samples, field.speech)]
+        clearest = max(each, key=lambda voice: voice.speech.purity)
+        views = zip(field.numbers, field.weights, each)
+        spoken = [view for view in views if view[2].speech.seconds >= clearest.speech.seconds / 4]
+        return replace(clearest, views=tuple(spoken))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +81,13 @@ class FrontEnd:
 
     def hear(self, recording: Recording, array: MicArray | None = None) -> Iterator[Stretch]:
         """The voices in each stretch of a recording. Faulty channels are logged, once each."""
-        name, numbers = self.steps[0]
-        only = int(numbers[0]) if name == "channel" else None
-        for start_s, field, faults in fields(recording, array, only=only):
+        align = self.steps[0][0] in ("auto", "each", "separate")
+        for start_s, field, faults in fields(self.intake(recording, array), align=align):
             yield Stretch(start_s, self.voices(field), faults)
+
+    def intake(self, recording: Recording, array: MicArray | None) -> Intake:
+        name, numbers = self.steps[0]
+        return Intake(recording, array, int(numbers[0]) if name == "channel" else None)
 
     def voices(self, field: Field) -> list[Voice]:
         made = [field]
@@ -84,7 +99,7 @@ class FrontEnd:
 
 
 def _run(name: str, numbers: tuple[float, ...], field: Field) -> list[Field]:
-    if field.length < STFT.size or (field.channels == 1 and name != "wpe"):
+    if field.length < STFT.size or (field.channels == 1 and name not in ("wpe", "each")):
         return [field]
     if name != "channel":
         return STAGES[name](field, numbers)

@@ -13,6 +13,17 @@ from farfield.types import Complex, Real
 RATE = DETECTOR_MEL.rate
 STFT = Stft(size=1024, hop=256)
 FREQUENCIES_HZ = STFT.frequencies_hz(RATE)
+APART = 0.45
+
+
+def closeness(samples: Real, rate: int) -> Real:
+    """(channels,) how alike long waves are at each and at the others: under `APART` if far apart."""
+    size = 1 << round(np.log2(rate / 16))
+    stft = Stft(size, size)
+    hertz = stft.frequencies_hz(rate)
+    phases = phase_transform(stft.forward(samples)[(hertz > 100) & (hertz < 350)])
+    coherence = np.abs(cross_spectra(phases)).mean(axis=0) / phases.shape[2]
+    return (coherence.sum(axis=1) - coherence.diagonal()) / (len(samples) - 1)
 
 
 class Field:
@@ -23,6 +34,7 @@ class Field:
         mics: (channels, 3) positions, if known.
         placed: Whether directions found with those positions can be believed.
         bearing: Where the beam that made this field was aimed.
+        weights: If given, every channel is heard as the same talker, and counts this much.
     """
 
     def __init__(
@@ -37,6 +49,7 @@ class Field:
         self.channels, self.length = self.samples.shape
         self.numbers = numbers or tuple(range(self.channels))
         self.mics, self.bearing, self.placed = mics, bearing, mics is not None
+        self.weights: Real | None = None
 
     def with_spectra(self, spectra: Complex) -> "Field":
         """The same microphones after a stage that works on spectra."""
@@ -51,7 +64,9 @@ class Field:
 
     def rows(self, rows: list[int]) -> "Field":
         mics = None if self.mics is None else self.mics[rows]
-        return Field(self.samples[rows], mics, numbers=tuple(self.numbers[row] for row in rows))
+        some = Field(self.samples[rows], mics, numbers=tuple(self.numbers[row] for row in rows))
+        some.placed = self.placed
+        return some
 
     @cached_property
     def samples(self) -> Real:
@@ -92,10 +107,7 @@ class Field:
 
     @property
     def scattered(self) -> bool:
-        """Whether the microphones are far apart: then even long waves reach them out of step."""
-        long_waves = self.spectra[(FREQUENCIES_HZ > 100) & (FREQUENCIES_HZ < 350)]
-        coherence = np.abs(cross_spectra(phase_transform(long_waves))) / long_waves.shape[2]
-        return bool(coherence[:, *np.triu_indices(self.channels, 1)].mean() < 0.45)
+        return bool(closeness(self.samples, RATE).mean() < APART)
 
     def talker(self) -> Bearing:
         """Where most of the speech comes from."""

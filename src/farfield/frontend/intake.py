@@ -3,10 +3,13 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
 from farfield.audio import Recording, resample
+from farfield.frontend.alignment import aligned
+from farfield.localization.sources import is_compact
 from farfield.frontend.echo import without_playback
 from farfield.frontend.field import RATE, Field
 from farfield.frontend.health import Fault, clipped_share, find_faults
@@ -68,14 +71,20 @@ class Intake:
         return field, faults
 
 
-def fields(
-    recording: Recording, array: MicArray | None, *, only: int | None = None
-) -> Iterator[tuple[float, Field, list[Fault]]]:
-    """Each stretch of a recording, with its start in seconds."""
-    intake, start_s = Intake(recording, array, only), 0.0
-    for block in stretches(intake.recording):
-        yield start_s, *intake(block)
-        start_s += block.shape[1] / recording.rate
+def fields(intake: Intake, *, align: bool = False) -> Iterator[tuple[float, Field, list[Fault]]]:
+    """Each stretch of a recording, with its start in seconds.
+
+    Args:
+        align: Allow for channels from several recorders, unless they are one compact array.
+    """
+    start_s, blocks, rate = 0.0, stretches(intake.recording), intake.recording.rate
+    align &= len(intake.recording.channels) == len(intake.numbers) > 1 and not is_compact(intake.mics)
+    for block, moved in aligned(blocks, rate) if align else zip(blocks, repeat(False)):
+        field, faults = intake(block)
+        if moved:  # the delays that told a direction are gone
+            field.mics, field.placed = None, False
+        yield start_s, field, faults
+        start_s += block.shape[1] / rate
 
 
 def stretches(recording: Recording) -> Iterator[Real]:

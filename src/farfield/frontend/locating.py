@@ -10,7 +10,7 @@ import numpy as np
 from farfield.audio import Recording, RecordingLike
 from farfield.errors import FarfieldError, listed
 from farfield.frontend.field import FREQUENCIES_HZ, RATE, STFT, Field
-from farfield.frontend.intake import fields
+from farfield.frontend.intake import Intake, fields
 from farfield.frontend.separation import separate
 from farfield.frontend.stages import dereverberate, thinned
 from farfield.geometry import ArrayLike, MicArray, angles_deg, load_array, plane_wave_delays_s
@@ -97,8 +97,8 @@ def locate(
     placed, mics = placed_microphones(recording, array)
     grid = DirectionGrid.for_array(mics)
     usable = (
-        (start_s, each)
-        for start_s, each, _ in fields(recording, placed)
+        (recording.start / recording.rate + start_s, each)
+        for start_s, each, _ in fields(Intake(recording, placed))
         if each.placed and each.channels > 1 and each.length >= STFT.size
     )
     with one_thread():

@@ -24,8 +24,8 @@ _STRENGTHS, _TOGETHER = (0.03, 0.2), (-0.25, 0.35)
 
 
 @dataclass(frozen=True, eq=False)
-class _Space:
-    """A fitted mixture: a class for each bearing, and a last one for all the rest.
+class Space:
+    """A fitted mixture: a class for each source, and a last one for all the rest.
 
     Attributes:
         masks: (bins, classes, frames) posteriors.
@@ -36,31 +36,35 @@ class _Space:
     covariances: Complex
 
     @classmethod
-    def fit(cls, snapshots: Snapshots, bearings: list[Bearing], speech_mask: Real) -> "_Space":
+    def fit(cls, snapshots: Snapshots, bearings: list[Bearing], speech_mask: Real) -> "Space":
         speech = speech_mask[:, None] ** 0.7
         steering = steering_vectors(np.array([b.delays_s for b in bearings]), FREQUENCIES_HZ)
         rest = snapshots.covariances((1 - speech) ** 2 + 1e-3)
-        rest /= _mean_power(rest)[..., None, None] + 1e-20
+        rest /= mean_power(rest)[..., None, None] + 1e-20
         blur = 0.1 * rest + 0.03 * np.eye(snapshots.mics, dtype=np.float32)
         shapes = [steering[..., None] * steering[..., None, :].conj() + blur, rest]
         guide = [np.repeat(speech + 0.5, len(bearings), axis=1), 1.02 - speech]
         masks = fit_mixture(snapshots, np.hstack(shapes), np.hstack(guide), rounds=_ROUNDS)
+        return cls.of(snapshots, masks, speech)
+
+    @classmethod
+    def of(cls, snapshots: Snapshots, masks: Real, speech: Real) -> "Space":
         weights = masks * snapshots.power[:, None]
         # The last class also catches the talkers' echoes. A beam that took those for noise would
         # cancel part of each voice, so only cells without speech count.
         weights[:, -1:] *= np.square(np.square(1 - speech))
         return cls(masks, snapshots.covariances(weights).astype(np.complex128))
 
-    def beam(self, field: Field, index: int, bearing: Bearing) -> Field:
+    def beam(self, field: Field, index: int, bearing: Bearing | None) -> Field:
         own = self.covariances[:, index]
         weights = souden_weights(own, self.covariances.sum(axis=1) - own, loading=5e-3)
         # Each bin gets the power that the microphones heard of the talker, which keeps the timbre.
         kept = np.vecdot(weights, (own @ weights[..., None])[..., 0]).real
-        weights *= np.sqrt(_mean_power(own) / np.maximum(kept, 1e-30))[:, None]
+        weights *= np.sqrt(mean_power(own) / np.maximum(kept, 1e-30))[:, None]
         return field.beam(apply_weights(weights, field.spectra), bearing)
 
 
-def _mean_power(covariances: Complex) -> Real:
+def mean_power(covariances: Complex) -> Real:
     return np.einsum("...mm->...", covariances).real / covariances.shape[-1]
 
 
@@ -69,7 +73,7 @@ def separate(field: Field) -> list[Field]:
     if max(found.seconds for found in field.speech) < _LEAST_SPEECH_S:
         return [field.rows([0])]
     snapshots, bearings = Snapshots(field.spectra), _candidates(field)
-    space = _Space.fit(snapshots, bearings, field.speech_mask)
+    space = Space.fit(snapshots, bearings, field.speech_mask)
     beams = [space.beam(field, index, bearing) for index, bearing in enumerate(bearings)]
     talkers = _talkers(beams, space.masks.mean(axis=0))
     if len(talkers) == len(bearings) > 1:
@@ -83,7 +87,7 @@ def separate(field: Field) -> list[Field]:
         if index not in talkers and bearing.strength > _LOUD and beam.speech[0].purity < _SPEECH
     ]
     mask = beams[talkers[0]].speech_mask if len(talkers) == 1 else field.speech_mask
-    space = _Space.fit(snapshots, [bearings[index] for index in talkers] + noises, mask)
+    space = Space.fit(snapshots, [bearings[index] for index in talkers] + noises, mask)
     return [space.beam(field, place, bearings[index]) for place, index in enumerate(talkers)]
 
 

@@ -53,6 +53,12 @@ def average(field: Field, aim: Aim) -> list[Field]:
     return [Field(field.samples.mean(axis=0))]
 
 
+def each(field: Field, aim: Aim) -> list[Field]:
+    kept = field.rows(list(range(field.channels)))
+    kept.weights = np.ones(field.channels)
+    return [kept]
+
+
 def dereverberate(field: Field, aim: Aim) -> list[Field]:
     return [field.with_spectra(wpe(field.spectra, taps=5, delay=2, rounds=2))]
 
@@ -121,6 +127,7 @@ STAGES: dict[str, Callable[[Field, Aim], list[Field]]] = {
     "auto": auto,
     "average": average,
     "delay-and-sum": delay_and_sum,
+    "each": each,
     "mvdr": mvdr,
     "mvdr-diffuse": mvdr_diffuse,
     "mvdr-mask": mvdr_mask,

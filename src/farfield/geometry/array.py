@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farfield.errors import FarfieldError, listed
-from farfield.geometry.steering import SPEED_OF_SOUND, distances_m
+from farfield.geometry.steering import SPEED_OF_SOUND, distances_m, penalized_distances
 from farfield.types import Real
 
 MAX_MICS = 256
@@ -64,6 +64,13 @@ class MicArray:
     def mirrored(self) -> "MicArray":
         """With y negated, as when the board is mounted upside down."""
         return replace(self, positions=self.positions * [1, -1, 1])
+
+    def nearness(self, talker: Sequence[float], facing_deg: float) -> list[float]:
+        """A weight a channel: one over Jin et al.'s distance from a talker who faces an azimuth."""
+        offsets = replace(self, positions=self.positions - talker).rotated(90 - facing_deg)
+        weights = np.zeros(self.stream_channels)
+        weights[list(self.channels)] = 1 / penalized_distances(offsets.positions)
+        return weights.tolist()
 
     def place(self, total: int, used: Sequence[int], recording: str) -> dict[int, Real]:
         """The position of each microphone among the `used` of a recording's `total` channels."""

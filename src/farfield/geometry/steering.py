@@ -66,3 +66,13 @@ def beam_pattern_db(mics: Real, look: Real, directions: Real, frequency_hz: floa
     mismatch = plane_wave_delays_s(mics, directions) - plane_wave_delays_s(mics, look)
     response = steering_vectors(mismatch, np.array([frequency_hz]))[0].mean(axis=-1)
     return 20 * np.log10(np.maximum(np.abs(response), 1e-6))
+
+
+def penalized_distances(offsets: Real) -> Real:
+    """Jin et al.'s measure of (..., 3) microphones at (sideways, ahead of the talker, up).
+
+    It is the distance over the cosines of both angles, which comes to its square over the part
+    that lies ahead. Beside or behind the talker it is infinite.
+    """
+    ahead = offsets[..., 1]
+    return np.where(ahead > 0, np.vecdot(offsets, offsets) / np.maximum(ahead, 1e-30), np.inf)

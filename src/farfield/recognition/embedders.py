@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +17,58 @@ from farfield.speakers import Gmm, ImpostorTail, TotalVariability
 from farfield.speakers.network import Network
 from farfield.speakers.projection import unit_length
 from farfield.types import Real
+
+
+class VectorEmbedder:
+    """An embedder whose embeddings are (dims,)."""
+
+    def combine(
+        self, embeddings: Sequence[Real], weights: Sequence[float], channels: Sequence[int] = ()
+    ) -> Real:
+        """One embedding from several of one talker: of several channels, or of several times."""
+        return np.average(embeddings, axis=0, weights=weights).astype(np.float32)
+
+    def likeness(self, first: Real, second: Real) -> float:
+        return float(unit_length(first) @ unit_length(second))
+
+    def restored(self, values: Real) -> Real:
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class FrameEmbedder:
+    """For GMM speaker models, the embedding is the frames themselves, each after its channel."""
+
+    features: FeatureSettings
+
+    @property
+    def dims(self) -> int:
+        raise FarfieldError(
+            "GMM speaker models have no embedding of a fixed size, which this needs: "
+            "give an i-vector model or a network with --model"
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        return "frames:" + hashlib.sha256(json.dumps(asdict(self.features)).encode()).hexdigest()
+
+    def embed(self, signal: Real, speech: Speech) -> Real:
+        return np.pad(self.features.extract(signal, speech), [(0, 0), (1, 0)])
+
+    def combine(
+        self, embeddings: Sequence[Real], weights: Sequence[float], channels: Sequence[int] = ()
+    ) -> Real:
+        frames = np.vstack(embeddings)
+        if channels:
+            frames[:, 0] = np.repeat(channels, [len(each) for each in embeddings])
+        return frames
+
+    def likeness(self, first: Real, second: Real) -> float:
+        """Normalised features keep a voice in how they vary together."""
+        return -float(np.linalg.norm(np.corrcoef(first[:, 1:].T) - np.corrcoef(second[:, 1:].T)))
+
+    def restored(self, values: Real) -> Real:
+        return values.reshape(-1, 1 + self.features.dims)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +87,7 @@ class IvectorSystem:
 
 
 @dataclass(frozen=True, eq=False)
-class IvectorEmbedder:
+class IvectorEmbedder(VectorEmbedder):
     """The i-vectors of one or more systems side by side, each at unit length.
 
     Attributes:
@@ -92,7 +145,7 @@ _LONG_PAUSE_S = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkEmbedder:
+class NetworkEmbedder(VectorEmbedder):
     network: Network
     family: str
 
@@ -144,4 +197,4 @@ class NetworkEmbedder:
         return self.network(features - features.mean(axis=0))
 
 
-Embedder = IvectorEmbedder | NetworkEmbedder
+Embedder = IvectorEmbedder | NetworkEmbedder | FrameEmbedder

@@ -24,6 +24,7 @@ from farfield.types import PathLike
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"farf")
 MAX_NAME = 200
+_PLAYBACK = "playback"  # stands in place of a position
 _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
@@ -182,7 +183,9 @@ class Gallery:
         renewed = []
         for row, speaker, speech_s, fingerprint, embedding in rows:
             if fingerprint == model.embedder.fingerprint:
-                voiceprint = Voiceprint(np.frombuffer(embedding, "<f4"), speech_s)
+                voiceprint = Voiceprint(
+                    model.embedder.restored(np.frombuffer(embedding, "<f4")), speech_s
+                )
             elif take := self._take(row):
                 voiceprint = embed(take)
                 renewed.append((*_columns(voiceprint, model), row))
@@ -217,10 +220,14 @@ class Gallery:
         samples = np.zeros((max(numbers) + 1, len(decoded[0][0])), np.float32)
         samples[list(numbers)] = [signal * gain for (signal, _), gain in zip(decoded, gains)]
         recording = Recording.open(samples, decoded[0][1]).part(channels=numbers)
-        mics = {number: json.loads(place) for number, place in zip(numbers, positions) if place}
+        roles = {number: json.loads(place) for number, place in zip(numbers, positions) if place}
+        playback = tuple(number for number, role in roles.items() if role == _PLAYBACK)
+        mics = {number: role for number, role in roles.items() if role != _PLAYBACK}
         array = None
         if mics:
-            array = MicArray(np.array(list(mics.values())), "its array", tuple(mics), len(samples))
+            array = MicArray(
+                np.array(list(mics.values())), "its array", tuple(mics), len(samples), playback
+            )
         return Take(recording, array, front_ends[0])
 
 
@@ -231,9 +238,13 @@ def _columns(voiceprint: Voiceprint, model: Model) -> tuple[float, str, bytes]:
 
 def _encode(take: Take) -> list[tuple[int, str | None, float, bytes]]:
     recording = take.recording
-    placed = {}
+    roles: dict[int, object] = {}
     if take.array and recording.total_channels > 1:
-        placed = take.array.place(recording.total_channels, recording.channels, recording.name)
+        layout = recording.total_channels, recording.channels
+        roles |= {
+            n: place.tolist() for n, place in take.array.place(*layout, recording.name).items()
+        }
+        roles |= dict.fromkeys(take.array.playback_among(*layout), _PLAYBACK)
     rows = []
     for number, signal in zip(recording.channels, recording.read()):
         # A power of two brings any level into FLAC's range, and leaves integer samples exact.
@@ -241,6 +252,6 @@ def _encode(take: Take) -> list[tuple[int, str | None, float, bytes]]:
         stream = BytesIO()
         whole = np.rint(signal / gain * 2**23).clip(-(2**23), 2**23 - 1).astype(np.int32) << 8
         soundfile.write(stream, whole, recording.rate, "PCM_24", format="FLAC")
-        position = json.dumps(placed[number].tolist()) if number in placed else None
+        position = json.dumps(roles[number]) if number in roles else None
         rows.append((number, position, gain, stream.getvalue()))
     return rows

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,25 @@ import numpy as np
 import safetensors.numpy
 
 from farfield.errors import FarfieldError
-from farfield.features import FeatureSettings, MelSettings
+from farfield.features import JIN_FEATURES, Compensation, FeatureSettings
 from farfield.files import check_output_folder, replacing
 from farfield.recognition.embedders import (
     FAMILIES,
     Embedder,
+    FrameEmbedder,
     IvectorEmbedder,
     IvectorSystem,
     NetworkEmbedder,
 )
 from farfield.recognition.hub import download
 from farfield.speakers import (
+    AnyBackend,
     Backend,
     Calibration,
+    Combination,
     Gmm,
     ImpostorTail,
+    MixtureBackend,
     Plda,
     Projection,
     TotalVariability,
@@ -35,6 +39,14 @@ from farfield.types import PathLike, Real
 
 FORMAT = 1
 BUNDLED = "bundled"
+# Jin et al.'s GMM speaker models need no training, so a name is all that they are.
+_WARPED = replace(JIN_FEATURES, normalization="warp")
+CLOSED_SET = {
+    "gmm": replace(_WARPED, compensation=Compensation()),
+    "gmm-warp": _WARPED,
+    "gmm-rc": replace(JIN_FEATURES, compensation=Compensation()),
+    "gmm-baseline": JIN_FEATURES,
+}
 SETTINGS, WEIGHTS, NETWORK = "model.json", "weights.safetensors", "network.onnx"
 
 
@@ -48,7 +60,7 @@ class Model:
     """
 
     embedder: Embedder
-    backend: Backend
+    backend: AnyBackend
     source: str = ""
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -61,6 +73,8 @@ class Model:
         if name == BUNDLED:
             return _read_folder(Path(__file__).parents[1] / "data" / "model", name)
         path = Path(name)
+        if name in CLOSED_SET and not (path / SETTINGS).exists():
+            return replace(cls.closed_set(CLOSED_SET[name]), source=name)
         if not path.exists():
             return cls._of_network(download(name), name)
         if (path / SETTINGS).exists() or (path / WEIGHTS).exists():
@@ -73,6 +87,31 @@ class Model:
         return cls._of_network(networks[0], str(path.absolute()))
 
     @classmethod
+    def closed_set(cls, features: FeatureSettings, components: int = 128) -> "Model":
+        """A mixture a speaker, trained on their enrolment alone. It always names somebody."""
+        return cls(FrameEmbedder(features), MixtureBackend(components=components))
+
+    def combining(self, combination: str | Combination | None) -> "Model":
+        """GMM speaker models that combine an enrolment's channels in this way."""
+        if combination is None:
+            return self
+        if not isinstance(self.backend, MixtureBackend):
+            raise FarfieldError(
+                f"--combine is for GMM speaker models, such as 'gmm'; with '{self.source}', "
+                "--front-end each averages the channels' embeddings"
+            )
+        chosen = Combination(combination) if isinstance(combination, str) else combination
+        return replace(self, backend=replace(self.backend, combination=chosen))
+
+    def vector_backend(self, purpose: str) -> Backend:
+        if not isinstance(self.backend, Backend):
+            raise FarfieldError(
+                f"{purpose} needs embeddings, which the GMM speaker models of '{self.source}' do "
+                "not have: give an i-vector model or a network with --model"
+            )
+        return self.backend
+
+    @classmethod
     def _of_network(cls, path: Path, source: str) -> "Model":
         embedder = NetworkEmbedder.open(path)
         tail = FAMILIES[embedder.family].tail
@@ -80,22 +119,30 @@ class Model:
 
     @property
     def calibrated(self) -> bool:
-        """Whether scores are log-likelihood ratios. If not, they are cosines."""
+        """Whether scores are log-likelihood ratios."""
         return self.backend.calibration is not None
 
     def save(self, folder: PathLike) -> None:
         """Write a new folder, whole or not at all."""
         check_output_folder(folder)
         embedder, backend = self.embedder, self.backend
-        parts: dict[str, Any] = {"projection": backend.projection, "plda": backend.plda}
-        arrays = {"cohort": backend.cohort, "cleanness": backend.cleanness}
+        parts: dict[str, Any]
         described: dict[str, Any]
+        if isinstance(backend, MixtureBackend):
+            parts, arrays = {"ubm": backend.ubm}, {}
+            sizes = {"components": backend.components, "relevance": backend.relevance}
+        else:
+            parts = {"projection": backend.projection, "plda": backend.plda}
+            arrays = {"cohort": backend.cohort, "cleanness": backend.cleanness}
+            sizes = {"closest": backend.closest}
         if isinstance(embedder, IvectorEmbedder):
             features = [asdict(system.features) for system in embedder.systems]
             described = {"kind": "ivector", "features": features}
             for index, system in enumerate(embedder.systems):
                 parts |= {f"ubm{index}": system.ubm, f"extractor{index}": system.extractor}
             arrays["trait_scaling"] = embedder.trait_scaling
+        elif isinstance(embedder, FrameEmbedder):
+            described = {"kind": "frames", "features": asdict(embedder.features)}
         else:
             described = {"kind": "network", "family": embedder.family}
         for name, part in parts.items():
@@ -110,9 +157,9 @@ class Model:
             "embedder": described,
             "fingerprint": embedder.fingerprint,
             "weights_sha256": hashlib.sha256(weights).hexdigest(),
-            "closest": backend.closest,
+            **sizes,
             "calibration": backend.calibration and asdict(backend.calibration),
-            "impostors": asdict(backend.tail),
+            "impostors": backend.tail and asdict(backend.tail),
             "notes": self.notes,
         }
         with replacing(folder) as draft:
@@ -156,26 +203,39 @@ def _read_folder(folder: Path, source: str) -> Model:
         if described["kind"] == "ivector":
             systems = tuple(
                 IvectorSystem(
-                    FeatureSettings(**features | {"mel": MelSettings(**features["mel"])}),
+                    FeatureSettings.from_dict(features),
                     Gmm(**part(f"ubm{index}")),
                     TotalVariability(**part(f"extractor{index}")),
                 )
                 for index, features in enumerate(described["features"])
             )
             embedder = IvectorEmbedder(systems, arrays.get("trait_scaling"))
+        elif described["kind"] == "frames":
+            embedder = FrameEmbedder(FeatureSettings.from_dict(described["features"]))
         else:
             embedder = NetworkEmbedder(Network((folder / NETWORK).absolute()), described["family"])
         if embedder.fingerprint != settings["fingerprint"]:
             raise ValueError("its embedder is not the one that it was trained with")
-        backend = Backend(
-            Projection(**part("projection")),
-            ImpostorTail(**settings["impostors"]),
-            Plda(**part("plda")) if part("plda") else None,
-            arrays.get("cohort"),
-            settings["closest"],
-            arrays.get("cleanness"),
-            Calibration(**settings["calibration"]) if settings["calibration"] else None,
-        )
+        calibration = Calibration(**settings["calibration"]) if settings["calibration"] else None
+        backend: AnyBackend
+        if isinstance(embedder, FrameEmbedder):
+            backend = MixtureBackend(
+                Gmm(**part("ubm")) if part("ubm") else None,
+                settings["components"],
+                settings["relevance"],
+                tail=settings["impostors"] and ImpostorTail(**settings["impostors"]),
+                calibration=calibration,
+            )
+        else:
+            backend = Backend(
+                Projection(**part("projection")),
+                ImpostorTail(**settings["impostors"]),
+                Plda(**part("plda")) if part("plda") else None,
+                arrays.get("cohort"),
+                settings["closest"],
+                arrays.get("cleanness"),
+                calibration,
+            )
         return Model(embedder, backend, source, settings["notes"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise FarfieldError(f"the model {folder} is damaged: {error}") from error

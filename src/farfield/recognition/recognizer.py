@@ -1,11 +1,16 @@
 """Enrol people, then ask who is speaking."""
 
+from functools import partial
+from typing import TYPE_CHECKING
+
 from farfield.audio import Recording, RecordingLike
 from farfield.corpora import Corpus, load_corpus
 from farfield.errors import FarfieldError
 from farfield.frontend import FrontEnd
-from farfield.geometry import ArrayLike, load_array
+from farfield.frontend.locating import placed_microphones
+from farfield.geometry import ArrayLike, angles_deg, load_array
 from farfield.recognition.gallery import Gallery, Speaker, Take, checked_name
+from farfield.recognition.listening import Listener
 from farfield.recognition.model import Model
 from farfield.recognition.roster import IDENTIFY_RATE, VERIFY_RATE, Result, Roster, checked_rate
 from farfield.recognition.voiceprints import (
@@ -18,8 +23,13 @@ from farfield.recognition.voiceprints import (
     the_one_talker,
     too_little_speech,
 )
-from farfield.types import PathLike
+from farfield.speakers import Combination
+from farfield.types import PathLike, Real
 from farfield.workers import Workers
+
+if TYPE_CHECKING:  # these load parts of SciPy that would slow every command's start
+    from farfield.corpora.rttm import Turn
+    from farfield.recognition.steering import SteeredScores
 
 MAX_ENROLMENT_S = 3600
 
@@ -35,6 +45,7 @@ class Recognizer:
         enroll: A corpus of people to know in place of a gallery. Nothing is stored.
         false_accept_rate: How often a stranger's recording may get a name. By default 1 % in
             `verify`, and 5 % in `identify` however many are enrolled.
+        combine: For GMM speaker models, how the channels of an enrolment are combined.
     """
 
     def __init__(
@@ -46,6 +57,7 @@ class Recognizer:
         front_end: str | FrontEnd = "auto",
         enroll: PathLike | Corpus | None = None,
         false_accept_rate: float | None = None,
+        combine: str | Combination | None = None,
         workers: Workers | None = None,
     ) -> None:
         if enroll is not None and gallery is not None:
@@ -57,6 +69,7 @@ class Recognizer:
         self._identify_rate = checked_rate(false_accept_rate, IDENTIFY_RATE)
         self._corpus = None if enroll is None else load_corpus(enroll)
         self.model = Model.load(model) if model or self._corpus else self._gallerys_model()
+        self.model = self.model.combining(combine)
         self._workers = workers or Workers(1)
         self._known: tuple[str, Roster] | None = None
 
@@ -87,7 +100,68 @@ class Recognizer:
     def verify(self, name: str, recording: RecordingLike, rate: int | None = None) -> Result:
         """Whether `name` is among the talkers: see the result's `accepted`."""
         name = self.known_name(name)
+        if self.model.backend.tail is None:
+            raise FarfieldError(
+                f"the model '{self.model.source}' only picks among the enrolled, and cannot tell an "
+                "impostor: give another with --model"
+            )
         return self.roster.decide(self.hear(recording, rate), self._verify_rate, name)
+
+    def diarize(
+        self, recording: RecordingLike, rate: int | None = None, *, speakers: int | None = None
+    ) -> list["Turn"]:
+        """Who spoke when. People who are not enrolled are called speaker-1, speaker-2 and so on."""
+        from farfield.recognition.diarization import diarize
+
+        return diarize(
+            Recording.open(recording, rate),
+            self.model,
+            self.roster,
+            self.array,
+            speakers=speakers,
+            false_accept_rate=self._identify_rate,
+            workers=self._workers,
+        )
+
+    def listener(
+        self, channels: int, rate: int, *, used: list[int] | None = None, name: str = "stream"
+    ) -> Listener:
+        """An object to feed a live stream's blocks to. `used` picks among its channels."""
+        return Listener(
+            channels,
+            rate,
+            used=used,
+            name=name,
+            array=self.array,
+            front_end=self.front_end,
+            embedder=self.model.embedder,
+            decide=lambda heard: self.roster.decide(heard, self._identify_rate),
+        )
+
+    def steer(self, recording: RecordingLike, rate: int | None = None) -> list["SteeredScores"]:
+        """The thesis's joint estimation: everyone's score in each direction, the highest first.
+
+        It works in the open air. In a room, `verify` gives a person's direction.
+        """
+        from farfield.recognition.steering import steer
+
+        recording = Recording.open(recording, rate)
+        _, mics = placed_microphones(recording, self.array)
+        if not (roster := self.roster).names:
+            raise FarfieldError("steering towards a voice needs somebody to be enrolled")
+
+        def scores(directions: Real) -> Real:
+            heard = self._workers.map(partial(self._hear_towards, recording), directions, "Beams")
+            talkers = [main_talker(each, self.model.embedder) for each in heard]
+            if not any(talker.speech_s for talker in talkers):
+                raise FarfieldError(f"{recording.name} has too little speech to steer towards")
+            return roster.scores(talkers)
+
+        return steer(mics, roster.names, scores)
+
+    def _hear_towards(self, recording: Recording, direction: Real) -> Heard:
+        beam = FrontEnd.parse("delay-and-sum@{:f},{:f}".format(*angles_deg(direction)))
+        return hear(recording, self.model.embedder, beam, self.array)
 
     def hear(self, recording: RecordingLike, rate: int | None = None) -> Heard:
         """The talkers' embeddings, with no names."""
@@ -132,4 +206,4 @@ class Recognizer:
 
     def _embed_again(self, take: Take) -> Voiceprint:
         embedder, front_end = self.model.embedder, FrontEnd.parse(take.front_end)
-        return main_talker(hear(take.recording, embedder, front_end, take.array), embedder.dims)
+        return main_talker(hear(take.recording, embedder, front_end, take.array), embedder)

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from farfield.errors import FarfieldError
 from farfield.recognition.voiceprints import Heard, Voiceprint
-from farfield.speakers import Backend, Side
+from farfield.speakers import AnyBackend
 from farfield.types import Real
 
 VERIFY_RATE = 0.01
@@ -21,7 +22,7 @@ class Talker:
     Attributes:
         speaker: None if it is nobody known, or not the person claimed.
         score: Against the closest or the claimed person; None if nobody is enrolled.
-        threshold: What the score had to pass.
+        threshold: What the score had to pass; None in a closed set.
     """
 
     speaker: str | None
@@ -30,6 +31,7 @@ class Talker:
     elevation_deg: float | None
     speech_s: float
     threshold: float | None
+    position_m: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Result:
 
     Attributes:
         talkers: Best first. Empty if there is too little speech.
-        calibrated: Whether scores are log-likelihood ratios. If not, they are cosines.
+        calibrated: Whether scores are log-likelihood ratios. If not, they are a network's
+            cosines or a GMM's log-likelihoods.
     """
 
     recording: str
@@ -56,18 +59,18 @@ class Result:
         return self.speaker is not None
 
 
-def enrolment_side(backend: Backend, people: Sequence[Sequence[Voiceprint]]) -> Side:
-    embeddings = [np.array([each.embedding for each in person]) for person in people]
+# A back end's prepared sides are its own business: they only ever go back to it.
+def enrolment_side(backend: AnyBackend, people: Sequence[Sequence[Voiceprint]]) -> Any:
     seconds = np.array([sum(each.speech_s for each in person) for person in people])
-    return backend.enrolments(embeddings, seconds)
+    return backend.enrolments([[each.embedding for each in person] for person in people], seconds)
 
 
-def talker_side(backend: Backend, talkers: Sequence[Voiceprint]) -> Side:
+def talker_side(backend: AnyBackend, talkers: Sequence[Voiceprint]) -> Any:
     seconds = np.array([talker.speech_s for talker in talkers])
-    return backend.tests(np.array([talker.embedding for talker in talkers]), seconds)
+    return backend.tests([talker.embedding for talker in talkers], seconds)
 
 
-def price_of_tries(backend: Backend, tries: Real | int) -> Real:
+def price_of_tries(backend: AnyBackend, tries: Real | int) -> Real:
     """What the best of several talkers' scores gives up: each had only 1/tries of the prior."""
     return np.log(tries) * (backend.calibration is not None)
 
@@ -81,34 +84,44 @@ def checked_rate(rate: float | None, default: float) -> float:
 class Roster:
     """Known people, prepared once for scoring."""
 
-    def __init__(self, backend: Backend, people: Mapping[str, Sequence[Voiceprint]]) -> None:
+    def __init__(self, backend: AnyBackend, people: Mapping[str, Sequence[Voiceprint]]) -> None:
         self.backend, self.names = backend, list(people)
         self._side = enrolment_side(backend, list(people.values())) if people else None
 
     def decide(self, heard: Heard, rate: float, claimed: str | None = None) -> Result:
         """Name the talkers, so that a recording of strangers gets a name in a share `rate`."""
+        talkers = sorted(self.name(heard.talkers, rate, claimed), key=lambda t: -(t.score or 0))
         calibrated = self.backend.calibration is not None
-        tries = len(heard.talkers)
-        if self._side is None or not tries:
-            unknown = tuple(_talker(each, None, None, None) for each in heard.talkers)
-            return Result(heard.recording, heard.speech_s, unknown, calibrated)
+        return Result(heard.recording, heard.speech_s, tuple(talkers), calibrated)
 
-        scores = self.backend.score_all(self._side, talker_side(self.backend, heard.talkers))
-        scores, names = scores - price_of_tries(self.backend, tries), self.names
+    def scores(self, talkers: Sequence[Voiceprint]) -> Real:
+        """(names, talkers)."""
+        assert self._side is not None
+        return self.backend.score_all(self._side, talker_side(self.backend, talkers))
+
+    def name(
+        self, talkers: Sequence[Voiceprint], rate: float, claimed: str | None = None
+    ) -> list[Talker]:
+        """The same, in the order given."""
+        if not self.names or not talkers:
+            return [_talker(each, None, None, None) for each in talkers]
+        scores, names = (
+            self.scores(talkers) - price_of_tries(self.backend, len(talkers)),
+            self.names,
+        )
         if claimed is not None:
             scores, names = scores[[names.index(claimed)]], [claimed]
-        chances = len(names) * (1 if calibrated else tries)
-        threshold = self.backend.tail.threshold(-np.expm1(np.log1p(-rate) / chances))
-        talkers: list[Talker] = []
-        for column in np.argsort(-scores.max(axis=0), kind="stable"):
-            row = scores[:, column].argmax()
-            # Nobody is in two places: a name goes to the talker who fits it best.
-            free = all(talker.speaker != names[row] for talker in talkers)
-            name = names[row] if free and scores[row, column] > threshold else None
-            talkers.append(
-                _talker(heard.talkers[column], name, float(scores[row, column]), threshold)
-            )
-        return Result(heard.recording, heard.speech_s, tuple(talkers), calibrated)
+        chances = len(names) * (1 if self.backend.calibration else len(talkers))
+        tail = self.backend.tail  # a closed set has none, and the closest person is always named
+        threshold = tail and tail.threshold(-np.expm1(np.log1p(-rate) / chances))
+        rows, best = scores.argmax(axis=0), scores.max(axis=0)
+        # Nobody is in two places: a name goes to the talker who fits it best.
+        passed = [each for each in np.argsort(best) if threshold is None or best[each] > threshold]
+        owners = {rows[column]: column for column in passed}
+        return [
+            _talker(each, names[row] if owners.get(row) == column else None, float(top), threshold)
+            for column, (each, row, top) in enumerate(zip(talkers, rows, best))
+        ]
 
 
 def _talker(
@@ -116,4 +129,6 @@ def _talker(
 ) -> Talker:
     bearing = voiceprint.bearing
     direction = (bearing.azimuth_deg, bearing.elevation_deg) if bearing else (None, None)
-    return Talker(name, score, *direction, voiceprint.speech_s, threshold)
+    return Talker(
+        name, score, *direction, voiceprint.speech_s, threshold, bearing and bearing.position_m
+    )

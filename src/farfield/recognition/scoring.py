@@ -14,7 +14,7 @@ from farfield.geometry import ArrayLike, load_array
 from farfield.recognition.model import Model
 from farfield.recognition.roster import enrolment_side, price_of_tries, talker_side
 from farfield.recognition.voiceprints import Heard, Voiceprint, hear_all, main_talker
-from farfield.speakers import Backend
+from farfield.speakers import AnyBackend, Backend
 from farfield.types import PathLike, Real
 from farfield.workers import Workers
 
@@ -66,11 +66,12 @@ def embed(
 ) -> Embeddings:
     """One embedding an utterance: that of its most prominent talker."""
     corpus, loaded = load_corpus(data), Model.load(model)
+    loaded.vector_backend("embedding")
     listener = _Listener(loaded, FrontEnd.parse(front_end), array, workers or Workers())
     heard = listener.hear(corpus, range(len(corpus.utterances)), "Embedding")
     if silent := [name for name, each in zip(corpus.ids, heard) if not each.talkers]:
         log.warning(f"too little speech, so the embedding is zeros: {listed(silent)}")
-    voiceprints = [main_talker(each, loaded.embedder.dims) for each in heard]
+    voiceprints = [main_talker(each, loaded.embedder) for each in heard]
     return Embeddings(
         corpus.ids,
         np.array([each.embedding for each in voiceprints], np.float32),
@@ -129,10 +130,14 @@ def score(
 
 
 def score_heard(
-    backend: Backend, trials: Trials, people: Sequence[Sequence[Voiceprint]], tests: Sequence[Heard]
+    backend: AnyBackend,
+    trials: Trials,
+    people: Sequence[Sequence[Voiceprint]],
+    tests: Sequence[Heard],
 ) -> Real:
     """Scores for trials whose enrolments and tests have been heard, in the order of their names."""
-    lowest = NO_SPEECH_LLR if backend.calibration else NO_SPEECH_COSINE
+    cosines = isinstance(backend, Backend) and not backend.calibration
+    lowest = NO_SPEECH_COSINE if cosines else NO_SPEECH_LLR
     scores = np.full(len(trials), -np.inf, np.float32)
     usable = np.array([bool(person) for person in people])
     tries = np.array([len(test.talkers) for test in tests], np.int32)

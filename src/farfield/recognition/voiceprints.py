@@ -12,8 +12,7 @@ from farfield.errors import FarfieldError
 from farfield.frontend import FrontEnd, Stretch, Voice
 from farfield.geometry import MicArray
 from farfield.localization import Bearing
-from farfield.recognition.embedders import Embedder
-from farfield.speakers.projection import unit_length
+from farfield.recognition.embedders import Embedder, FrameEmbedder
 from farfield.types import Real
 from farfield.workers import Workers, batched, one_thread
 
@@ -33,13 +32,18 @@ class Voiceprint:
     @classmethod
     def of(cls, voice: Voice, embedder: Embedder) -> "Voiceprint":
         with one_thread():
-            embedding = embedder.embed(voice.signal, voice.speech)
+            if voice.views:
+                channels, weights, views = zip(*voice.views)
+                each = [embedder.embed(view.signal, view.speech) for view in views]
+                embedding = embedder.combine(each, weights, channels)
+            else:
+                embedding = embedder.embed(voice.signal, voice.speech)
         return cls(embedding, voice.speech.seconds, voice.bearing)
 
-    def __add__(self, other: "Voiceprint") -> "Voiceprint":
-        seconds = self.speech_s + other.speech_s
-        embedding = (self.speech_s * self.embedding + other.speech_s * other.embedding) / seconds
-        return Voiceprint(embedding, seconds, self.bearing or other.bearing)
+    def joined(self, other: "Voiceprint", embedder: Embedder) -> "Voiceprint":
+        seconds = self.speech_s, other.speech_s
+        embedding = embedder.combine([self.embedding, other.embedding], seconds)
+        return Voiceprint(embedding, sum(seconds), self.bearing or other.bearing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +61,15 @@ class Lineup:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
         self.talkers: list[Voiceprint] = []
+        self.speech_s = 0.0
+
+    def heard(self, name: str) -> Heard:
+        enough = [talker for talker in self.talkers if talker.speech_s >= MIN_SPEECH_S]
+        return Heard(name, enough, self.speech_s)
 
     def add(self, voices: Sequence[Voice]) -> list[int | None]:
         """Join each voice to the talker it sounds most like, one to one. Returns their places."""
+        self.speech_s += max(voice.speech.seconds for voice in voices)
         places: list[int | None] = [None] * len(voices)
         waiting = {
             index: Voiceprint.of(voice, self.embedder)
@@ -67,13 +77,13 @@ class Lineup:
             if voice.speech.seconds >= _MIN_PIECE_S
         }
         pairs = [
-            (-unit_length(talker.embedding) @ unit_length(new.embedding), place, index)
+            (-self.embedder.likeness(talker.embedding, new.embedding), place, index)
             for place, talker in enumerate(self.talkers)
             for index, new in waiting.items()
         ]
         for _, place, index in sorted(pairs):
             if index in waiting and place not in places:
-                self.talkers[place] += waiting.pop(index)
+                self.talkers[place] = self.talkers[place].joined(waiting.pop(index), self.embedder)
                 places[index] = place
         for index, new in waiting.items():
             places[index] = len(self.talkers)
@@ -89,12 +99,10 @@ def hear(
 
 
 def heard_in(name: str, stretches: Iterable[Stretch], embedder: Embedder) -> Heard:
-    lineup, speech_s = Lineup(embedder), 0.0
+    lineup = Lineup(embedder)
     for stretch in stretches:
-        speech_s += max(voice.speech.seconds for voice in stretch.voices)
         lineup.add(stretch.voices)
-    talkers = [talker for talker in lineup.talkers if talker.speech_s >= MIN_SPEECH_S]
-    return Heard(name, talkers, speech_s)
+    return lineup.heard(name)
 
 
 def too_little_speech(recording: str, seconds: float) -> FarfieldError:
@@ -104,9 +112,12 @@ def too_little_speech(recording: str, seconds: float) -> FarfieldError:
     )
 
 
-def main_talker(heard: Heard, dims: int) -> Voiceprint:
+def main_talker(heard: Heard, embedder: Embedder) -> Voiceprint:
     """The most prominent talker; zeros if there is none."""
-    return heard.talkers[0] if heard.talkers else Voiceprint(np.zeros(dims, np.float32), 0.0)
+    if heard.talkers:
+        return heard.talkers[0]
+    frames = isinstance(embedder, FrameEmbedder)
+    return Voiceprint(embedder.restored(np.zeros(0 if frames else embedder.dims, np.float32)), 0.0)
 
 
 def the_one_talker(heard: Heard) -> Voiceprint:

@@ -1,10 +1,11 @@
 """Making and saving figures, without pyplot's global state or a screen."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from farfield.errors import FarfieldError, optional
-from farfield.files import replacing
+from farfield.files import check_output, replacing
 from farfield.types import PathLike
 
 Figure = Any
@@ -17,8 +18,19 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     return figure
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
+def plain(text: str) -> str:
+    """A user's text, kept from being read as a formula."""
+    return text.replace("$", r"\$")
+
+
+def check_figure(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    optional("matplotlib", extra="plot", purpose="drawing")
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise FarfieldError(f"{path}: name a picture .png, .svg or .pdf")
+    check_output(path, inputs)
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    check_figure(path)
     with replacing(path) as draft:
         figure.savefig(draft, dpi=120)

@@ -51,16 +51,17 @@ class Backend:
     cleanness: Real | None = None
     calibration: Calibration | None = None
 
-    def enrolments(self, embeddings: Sequence[Real], seconds: Real) -> Side:
-        """One speaker for each (recordings, D) array, with their seconds of speech in all."""
+    def enrolments(self, embeddings: Sequence[Sequence[Real]], seconds: Real) -> Side:
+        """One speaker for each group of (D,) embeddings, with their seconds of speech in all."""
         counts = np.array([len(group) for group in embeddings])
-        stacked = np.concatenate(embeddings)
+        stacked = np.array([each for group in embeddings for each in group])
         each = np.column_stack([self.projection(stacked), self._cleanness(stacked)])
         means = np.add.reduceat(each, np.cumsum(counts) - counts) / counts[:, None]
         terms = self._enrolment_terms(means[:, :-1], counts)
         return self._side(terms, self._cohort_terms[1], qualities(seconds, means[:, -1]))
 
-    def tests(self, embeddings: Real, seconds: Real) -> Side:
+    def tests(self, embeddings: Sequence[Real] | Real, seconds: Real) -> Side:
+        embeddings = np.asarray(embeddings)
         terms = self._test_terms(self.projection(embeddings))
         return self._side(
             terms, self._cohort_terms[0], qualities(seconds, self._cleanness(embeddings))

@@ -69,8 +69,19 @@ class Gmm:
         sparse = csr_array((shares / totals[frames], chosen, starts), (count, components))
         return sparse, best.astype(float) + np.log(totals)
 
-    def _candidates(self, features: Real, beam: float) -> Iterator[tuple[Index, Real]]:
-        """Flat places in (T, C), and scores, of the components that matter to each frame."""
+    def log_likelihoods(self, features: Real) -> Real:
+        """(T,) of (T, F) features. Every component counts, which is fastest when they are few."""
+        if self.full:
+            return self.posteriors(features)[1]
+        found = np.empty(len(features))
+        for first, scores in self._diagonal_scores(features):
+            best = scores.max(axis=1, keepdims=True)
+            np.exp(np.maximum(np.subtract(scores, best, out=scores), -80, out=scores), out=scores)
+            found[first : first + len(scores)] = best[:, 0] + np.log(np.einsum("tc->t", scores))
+        return found
+
+    def _diagonal_scores(self, features: Real) -> Iterator[tuple[int, Real]]:
+        """Each block's first frame, and its (frames, C) weighted log densities in one buffer."""
         dims, components = features.shape[1], len(self.weights)
         size = max(_BLOCK_VALUES // components, 256)
         powers = np.ones((min(size, len(features)), 2 * dims + 1), np.float32)
@@ -79,7 +90,12 @@ class Gmm:
             block = features[first : first + size]
             rows, scores = powers[: len(block)], buffer[: len(block)]
             np.square(np.subtract(block, self.centre, out=rows[:, :dims]), out=rows[:, dims:-1])
-            np.matmul(rows, self._diagonal_form, out=scores)
+            yield first, np.matmul(rows, self._diagonal_form, out=scores)
+
+    def _candidates(self, features: Real, beam: float) -> Iterator[tuple[Index, Real]]:
+        """Flat places in (T, C), and scores, of the components that matter to each frame."""
+        components = len(self.weights)
+        for first, scores in self._diagonal_scores(features):
             if self.full:  # the diagonal only preselects, so its beam would be too narrow
                 rank = max(components - _FULL_CANDIDATES, 0)
                 least = np.partition(scores, rank, axis=1)[:, rank]
@@ -186,7 +202,7 @@ def with_full_covariances(gmm: Gmm) -> Gmm:
     return Gmm(gmm.weights, gmm.means, gmm.variances[:, None] * np.eye(gmm.means.shape[1]))
 
 
-def fit_gmm(features: Real, components: int, *, passes: int = 4) -> Gmm:
+def fit_gmm(features: Real, components: int, *, passes: int = 4, floor: float = 1e-3) -> Gmm:
     """A diagonal mixture for (T, F) features in memory: double it, run `passes` of EM, repeat."""
     variances = np.maximum(features.var(axis=0, dtype=float), 1e-10)
     gmm = Gmm(np.ones(1), features.mean(axis=0, dtype=float)[None], variances[None])
@@ -194,5 +210,13 @@ def fit_gmm(features: Real, components: int, *, passes: int = 4) -> Gmm:
         gmm = split_gmm(gmm, size)
         sample = features[:: max(len(features) // (1000 * size), 1)]
         for _ in range(passes):
-            gmm = update_gmm(gmm, GmmStatistics.gather(gmm, sample))
+            gmm = update_gmm(gmm, GmmStatistics.gather(gmm, sample), floor=floor)
     return gmm
+
+
+def adapt_means(ubm: Gmm, features: Real, relevance: float) -> Gmm:
+    """MAP adaptation: a mean moves halfway to its frames once it has `relevance` of them."""
+    statistics = GmmStatistics.gather(ubm, features)
+    sums = statistics.first + relevance * (ubm.means - ubm.centre)
+    means = sums / (statistics.counts + relevance)[:, None] + ubm.centre
+    return Gmm(ubm.weights, means, ubm.covariances)

@@ -45,11 +45,12 @@ def adapt(
     """
     check_output_folder(output)
     corpus, base, workers = load_corpus(data), Model.load(model), workers or Workers()
+    backend = base.vector_backend("adapting")
     if labels and any(utterance.speaker for utterance in corpus.utterances):
-        backend, notes = _with_labels(base, corpus, views, seed, workers)
+        backend, notes = _with_labels(base.embedder, backend, corpus, views, seed, workers)
     else:
         vectors = embed(corpus, model=base, workers=workers).vectors
-        backend, notes = _aligned(base.backend, vectors[vectors.any(axis=1)]), {}
+        backend, notes = _aligned(backend, vectors[vectors.any(axis=1)]), {}
     Model(base.embedder, backend, notes=notes).save(output)
     return Model.load(output)
 
@@ -63,7 +64,12 @@ def _embed_shard(
 
 
 def _with_labels(
-    base: Model, corpus: Corpus, views: Sequence[str], seed: int, workers: Workers
+    embedder: Embedder,
+    backend: Backend,
+    corpus: Corpus,
+    views: Sequence[str],
+    seed: int,
+    workers: Workers,
 ) -> tuple[Backend, dict[str, Any]]:
     """Blend the model's PLDA with the data's own, in the share that held-out speakers prefer."""
     for view in views:
@@ -73,14 +79,14 @@ def _with_labels(
     check_readable(corpus.utterances)
 
     def examples(shards: list[Shard], label: str) -> Examples:
-        task = partial(_embed_shard, base.embedder, views)
+        task = partial(_embed_shard, embedder, views)
         made = [example for done in workers.map(task, shards, label) for example in done]
         if not made:
             raise FarfieldError(f"{corpus.name} holds too little speech")
         return Examples(np.array([vector for _, vector in made]), [label for label, _ in made])
 
     own, trials = examples(shards, "Embedding"), HeldOutTrials(examples(held_shards, "Held out"))
-    backend = with_cleanness(base.backend, own)
+    backend = with_cleanness(backend, own)
     if backend.plda is None:
         backend = replace(backend, projection=_recentred(backend.projection, own.vectors))
     statistics = SpeakerStatistics.gather(backend.projection(own.vectors), own.column("speaker"))

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from farfield.errors import FarfieldError
 from farfield.metrics import det_curve, equal_error_rate
-from farfield.speakers import Backend, Calibration, ImpostorTail, Side
+from farfield.speakers import AnyBackend, Backend, Calibration, ImpostorTail
 from farfield.speakers.projection import unit_length
 from farfield.training.examples import Label
 from farfield.types import Flags, Index, Real
 
+Scorer = TypeVar("Scorer", bound=AnyBackend)
 COHORT_SIZE = 3000
-_MOST_A_SIDE = 4000
 _SIMILAR_SHARE = 0.2
 _LONG_S = 3.0
 
@@ -60,12 +60,13 @@ class HeldOutTrials:
     """
 
     examples: Examples
+    most: int = 4000  # tests, and a quarter as many enrolments
 
     @cached_property
     def _sides(self) -> tuple[Index, Index]:
         enrols, rng = self.examples.column("enrols").astype(bool), np.random.default_rng(0)
         first, second = (rng.permutation(np.flatnonzero(side)) for side in (enrols, ~enrols))
-        return first[: _MOST_A_SIDE // 4], second[:_MOST_A_SIDE]
+        return first[: self.most // 4], second[: self.most]
 
     @cached_property
     def _kinds(self) -> tuple[Flags, Flags]:
@@ -81,18 +82,18 @@ class HeldOutTrials:
             raise FarfieldError("the held-out speakers have too little speech to calibrate on")
         return targets, ~same
 
-    def _prepared(self, backend: Backend) -> tuple[Side, Side]:
+    def _prepared(self, backend: AnyBackend) -> tuple[Any, Any]:
         (left, right), vectors = self._sides, self.examples.vectors
         seconds = self.examples.column("speech_s")
         enrolments = backend.enrolments(list(vectors[left, None]), seconds[left])
-        return enrolments, backend.tests(vectors[right], seconds[right])
+        return enrolments, backend.tests(list(vectors[right]), seconds[right])
 
-    def _scores(self, backend: Backend) -> Real:
-        return backend.score_all(*self._prepared(backend))
-
-    def eer(self, backend: Backend) -> dict[str, float]:
+    def eer(self, backend: AnyBackend) -> dict[str, float]:
         """By the view of the test."""
-        scores, (targets, impostors) = self._scores(backend), self._kinds
+        return self._eer(backend.score_all(*self._prepared(backend)))
+
+    def _eer(self, scores: Real) -> dict[str, float]:
+        targets, impostors = self._kinds
         views = self.examples.column("view")[self._sides[1]]
         chosen = {str(view): (targets | impostors) & (views == view) for view in np.unique(views)}
         return {
@@ -133,7 +134,7 @@ class HeldOutTrials:
                 tails.append(ImpostorTail.fit(drawn))
         return sorted(tails, key=lambda tail: tail.threshold(0.01))[len(tails) * 99 // 100]
 
-    def calibrated(self, backend: Backend) -> tuple[Backend, dict[str, Any]]:
+    def calibrated(self, backend: Scorer) -> tuple[Scorer, dict[str, Any]]:
         """The back end with its calibration and impostor tail, and notes on what was measured."""
         (left, right), targets = self._sides, self._kinds[0]
         backend = replace(backend, calibration=None)
@@ -148,8 +149,7 @@ class HeldOutTrials:
             enrolments.qualities[rows],
             tests.qualities[columns],
         )
-        backend = replace(backend, calibration=calibration)
-        scores = self._scores(backend)
+        scores = calibration(raw, enrolments.qualities[:, None], tests.qualities[None])
         # An impostor does best against an enrolment in their own condition, and at some length.
         long = self.examples.column("speech_s")[right] >= _LONG_S
         conditions = [
@@ -160,6 +160,6 @@ class HeldOutTrials:
         tail = self._cautious_tail(scores, conditions)
         notes = {
             "held_out_speakers": len(set(self.examples.column("speaker"))),
-            "held_out_eer": {view: round(eer, 4) for view, eer in self.eer(backend).items()},
+            "held_out_eer": {view: round(eer, 4) for view, eer in self._eer(scores).items()},
         }
-        return replace(backend, tail=tail), notes
+        return replace(backend, calibration=calibration, tail=tail), notes

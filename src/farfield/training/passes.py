@@ -121,7 +121,7 @@ def train_extractor(
 
     rng = np.random.default_rng(settings.sampling.seed)
     components, dims = ubm.means.shape
-    model = TotalVariability.random(components, dims, settings.ivector_dims, rng)
+    model = TotalVariability.random(components, dims, settings.ivector_dims or 0, rng)
     stored = places[0].then("extractor", [place.path.name for place in places], model.rank)
     passes = settings.extractor_passes
     for _ in workers.progress(range(passes), "Extractor", passes):

@@ -1,4 +1,4 @@
-"""From a corpus to an i-vector model."""
+"""From a corpus to an i-vector or a GMM-UBM model."""
 
 from dataclasses import asdict
 
@@ -8,8 +8,15 @@ from farfield.corpora import Corpus, load_corpus
 from farfield.corpora.corpus import check_readable
 from farfield.files import check_output_folder
 from farfield.recognition import Model
-from farfield.recognition.embedders import IvectorEmbedder, IvectorSystem
-from farfield.speakers import Backend, ImpostorTail, Projection, SpeakerStatistics, fit_plda
+from farfield.recognition.embedders import FrameEmbedder, IvectorEmbedder, IvectorSystem
+from farfield.speakers import (
+    Backend,
+    ImpostorTail,
+    MixtureBackend,
+    Projection,
+    SpeakerStatistics,
+    fit_plda,
+)
 from farfield.training import passes
 from farfield.training.calibrating import Examples, HeldOutTrials, with_cleanness, with_cohort
 from farfield.training.checkpoints import Checkpoint, checkpoints
@@ -19,6 +26,7 @@ from farfield.training.settings import PRESETS, TrainingSettings
 from farfield.types import PathLike
 from farfield.workers import Workers
 
+_MIXTURE_TESTS = 800  # each of their trials scores every frame
 _TRAITS_LENGTH = 0.8  # beside i-vectors of length 1
 
 
@@ -43,23 +51,44 @@ def train(
     shards, held_shards = split_corpus(corpus, settings.sampling, settings.held_out)
     check_readable(corpus.utterances)
     with checkpoints(cache or f"{str(output).rstrip('/')}.partial", keep=bool(cache)) as root:
-        views = list(dict.fromkeys(settings.extractor_sees + settings.plda_sees))
+        plda_sees = settings.plda_sees if settings.ivector_dims else ()
+        views = list(dict.fromkeys(settings.extractor_sees + plda_sees))
         seen = extract(shards, views, settings.features, root, workers, "Features")
         held = extract(
             held_shards, settings.calibration_sees, settings.features, root, workers, "Held out"
         )
         for_extractor = [place for view in settings.extractor_sees for place in seen[view]]
-        for_plda = [place for view in settings.plda_sees for place in seen[view]]
+        for_plda = [place for view in plda_sees for place in seen[view]]
         for_calibration = [place for places in held.values() for place in places]
 
-        embedder, examples = _train_embedder(
-            for_extractor, for_plda + for_calibration, settings, workers
-        )
-        count = len(labels_of(for_plda))
-        backend = fit_backend(examples[:count], settings)
-        backend, notes = HeldOutTrials(examples[count:]).calibrated(backend)
-        Model(embedder, backend, notes=notes | {"training": asdict(settings)}).save(output)
+        if settings.ivector_dims:
+            embedder, examples = _train_embedder(
+                for_extractor, for_plda + for_calibration, settings, workers
+            )
+            count = len(labels_of(for_plda))
+            model = Model(embedder, fit_backend(examples[:count], settings))
+            trials = HeldOutTrials(examples[count:])
+        else:
+            model, trials = _train_gmm_ubm(for_extractor, for_calibration, settings, workers)
+        backend, notes = trials.calibrated(model.backend)
+        Model(model.embedder, backend, notes=notes | {"training": asdict(settings)}).save(output)
     return Model.load(output)
+
+
+def _train_gmm_ubm(
+    taught: list[Checkpoint], held: list[Checkpoint], settings: TrainingSettings, workers: Workers
+) -> tuple[Model, HeldOutTrials]:
+    features, labels = settings.features[0], labels_of(held)
+    ubm, _ = passes.train_ubm([frames_of(place, features) for place in taught], settings, workers)
+    stored = (frames_of(place, features).load("frames", "lengths").values() for place in held)
+    each = (
+        part for frames, lengths in stored for part in np.split(frames, np.cumsum(lengths))[:-1]
+    )
+    recordings = np.fromiter(
+        (np.pad(part.astype(np.float32), [(0, 0), (1, 0)]) for part in each), object
+    )
+    trials = HeldOutTrials(Examples(recordings, labels), most=_MIXTURE_TESTS)
+    return Model(FrameEmbedder(features), MixtureBackend(ubm)), trials
 
 
 def _train_embedder(

@@ -34,6 +34,7 @@ class TrainingSettings:
         channel_rank: If given, PLDA's residual is a subspace of this rank plus a diagonal.
         extractor_sees, plda_sees: Views, as `View.parse` reads them.
         calibration_sees: The conditions in which the false-accept rates must hold.
+        ivector_dims: None makes GMM-UBM speaker models, from the first features, and no i-vectors.
         held_out: The share of speakers kept for calibration alone.
     """
 
@@ -45,7 +46,7 @@ class TrainingSettings:
     sampling: Sampling = Sampling()
     components: int = 128
     full_covariance: bool = False
-    ivector_dims: int = 200
+    ivector_dims: int | None = 200
     lda_dims: int = 200
     shrinkage: float = 0.05
     speaker_rank: int | None = None
@@ -86,6 +87,14 @@ PRESETS = {
         extractor_passes=3,
         extractor_sees=_CLEAN,
         plda_sees=("clean", "rooms"),
+        calibration_sees=("clean", "rooms"),
+    ),
+    "gmm-ubm": TrainingSettings(
+        features=(FeatureSettings(cepstra=20),),
+        sampling=Sampling(speeds=(1,)),
+        components=256,
+        ivector_dims=None,
+        extractor_sees=("clean", "rooms"),
         calibration_sees=("clean", "rooms"),
     ),
     "thesis": TrainingSettings(
