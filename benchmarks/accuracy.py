@@ -1,13 +1,14 @@
 """Error rates on an evaluation set: accuracy.py SET --models bundled campplus --cases reverb/auto
 
 SET holds enroll/, trials, array.txt, truth.tsv and a folder of tests for each condition. A case is
-CONDITION/FRONT_END, then any of /mics=0,4 /no-array /seconds=2 /mu-law.
+CONDITION/FRONT_END, then any of /mics=0,4 /no-array /seconds=2 /mu-law /unsynced.
 """
 
 import argparse
 import csv
 import io
 import pickle
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -15,11 +16,26 @@ import numpy as np
 import soundfile
 
 import farfield
+from farfield.audio import resample
 from farfield.corpora import read_trials
 from farfield.recognition.roster import IDENTIFY_RATE, VERIFY_RATE, Roster
 from farfield.recognition.scoring import score_heard
 from farfield.recognition.voiceprints import heard_in
 from farfield.workers import batched
+
+
+def unsynced(recording, rng):
+    """Recorders that started up to 3 s apart, half of them with clocks 100 ppm fast."""
+    samples, rate = recording.read(), recording.rate
+    starts = rng.permutation(np.r_[0, 3, rng.uniform(0, 3, len(samples) - 2)]) * rate
+    fast = rng.permutation(len(samples)) % 2
+    channels = [
+        np.pad(resample(signal, rate, rate * (1 + 1e-4 * drift)), (int(start), 3 * rate))
+        for signal, start, drift in zip(samples, starts, fast)
+    ]
+    return farfield.Recording.open(
+        np.array([each[: samples.shape[1] + 3 * rate] for each in channels]), rate
+    )
 
 
 def stretches_of(root, case, name):
@@ -33,6 +49,8 @@ def stretches_of(root, case, name):
     if "mu-law" in changes:
         soundfile.write(file := io.BytesIO(), recording.read(8000).T, 8000, "ULAW", format="WAV")
         recording = farfield.Recording.open(soundfile.read(io.BytesIO(file.getvalue())))
+    if "unsynced" in changes:
+        recording = unsynced(recording, np.random.default_rng(zlib.crc32(name.encode())))
     bare = "no-array" in changes or condition == "scattered"
     array = None if bare else farfield.load_array(root / "array.txt")
     return list(farfield.FrontEnd.parse(front_end).hear(recording, array))
@@ -50,9 +68,27 @@ def hear_batch(args, models, case, names):
     return [[heard_in(n, each, m.embedder) for m in models] for n, each in zip(names, found)]
 
 
+class Scored(Roster):
+    """A roster that looks its scores up, so that many galleries can be tried on the same tests."""
+
+    def __init__(self, backend, rows, table):
+        self.backend, self.names, self.rows, self.table = (
+            backend,
+            list(rows),
+            list(rows.values()),
+            table,
+        )
+
+    def scores(self, talkers):
+        return np.column_stack([self.table[talker][self.rows] for talker in talkers])
+
+
 def decisions(backend, trials, people, tests):
     """At the default thresholds: impostors verified; and with ten enrolled, who gets a name."""
     everyone = Roster(backend, dict(zip(trials.enrolments, people)))
+    talkers = [talker for test in tests for talker in test.talkers]
+    table = dict(zip(talkers, everyone.scores(talkers).T))
+    everyone = Scored(backend, {name: row for row, name in enumerate(trials.enrolments)}, table)
     impostors = zip(trials.rows[~trials.targets], trials.columns[~trials.targets])
     accepted = [
         everyone.decide(tests[column], VERIFY_RATE, trials.enrolments[row]).accepted
@@ -62,7 +98,7 @@ def decisions(backend, trials, people, tests):
     for _ in range(40):
         order = rng.permutation(len(people))
         ten = list({trials.enrolments[row].split("-")[0]: row for row in order}.items())[:10]
-        roster, chosen = Roster(backend, {who: people[row] for who, row in ten}), dict(ten)
+        roster, chosen = Scored(backend, dict(ten), table), dict(ten)
         for name, test in zip(trials.tests, tests):
             who, names = (
                 name.split("-")[0],

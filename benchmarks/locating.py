@@ -43,9 +43,8 @@ def recordings(args):
         count, array = int(path.name[0]), folder / "respeaker/array.txt"
         told = [s.azimuth_deg for s in farfield.locate(path, array, sources=count).sources]
         worst = max(off_deg(told, wanted).min() for wanted in (180, 225, 270)[:count])
-        print(
-            f"{path.stem}: at worst {worst:.1f}° off with --sources; without, {np.round(azimuths(array, path))}"
-        )
+        untold = np.round(azimuths(array, path))
+        print(f"{path.stem}: at worst {worst:.1f}° off with --sources; without, {untold}")
     print("kinect:", np.round(azimuths("kinect", str(folder / "kinect/*_c?.wav")), 1))
 
 
@@ -62,8 +61,8 @@ def simulated(args):
             off_deg(track[:, 1], np.interp(track[:, 0], times_s, np.unwrap(truth, period=360)))
         )
     print(
-        f"walkers: {sum(whole)} of {len(whole)} as one whole track; {np.mean(np.less(errors, 15)):.1%} "
-        f"of points within 15°, median {np.median(errors):.1f}°, worst {max(errors):.1f}°"
+        f"walkers: {sum(whole)} of {len(whole)} as one whole track; "
+        f"{np.mean(np.less(errors, 15)):.1%} of points within 15°, worst {max(errors):.1f}°"
     )
     rooms = [scenes.two_walls(speech, rng) for speech in people]
     for method in farfield.frontend.locating.METHODS:

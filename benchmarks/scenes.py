@@ -67,7 +67,7 @@ def walker(speech, array, rng):
 
 
 def two_walls(speech, rng):
-    """4 s heard by a square of four microphones on each of two walls; their places and the talker's."""
+    """4 s at a square of four microphones on each of two walls; their places, and the talker's."""
     size = rng.uniform([4, 4, 2.6], [7, 7, 3.2])
     square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * 0.25
     mics = np.array(

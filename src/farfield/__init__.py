@@ -1,6 +1,7 @@
 """Who is speaking, and from where, when the microphones are far away."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -55,4 +56,6 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"farfield.{home}"), name)
+    if not name.startswith("_") and find_spec(f"farfield.{name}"):
+        return import_module(f"farfield.{name}")
     raise AttributeError(f"module 'farfield' has no attribute '{name}'")

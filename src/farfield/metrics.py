@@ -6,6 +6,7 @@ alarms, so scores that are all equal give 50 %.
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from farfield.types import Flags, Index, Real
 
 # Cost of a miss, cost of a false alarm, and prior of a target, in NIST's evaluations.
 DCF08, DCF10 = (10, 1, 0.01), (1, 1, 0.001)
+Rate = TypeVar("Rate", float, Real)
 _RESAMPLES = 1000
 _LEVELS = 512
 
@@ -69,21 +71,19 @@ def cllr(scores: Real, targets: Flags) -> float:
     return float((wanted.mean(dtype=float) + unwanted.mean(dtype=float)) / (2 * np.log(2)))
 
 
-def recovery_from_error(eer: float, *, far: float, clean: float) -> float:
+def recovery_from_error(eer: Rate, *, far: Rate, clean: Rate) -> Rate:
     """The share of the gap between one far microphone and clean speech that is closed (6.2)."""
     return (far - eer) / (far - clean)
 
 
-def eer_interval(
-    scores: Real, targets: Flags, speakers: Index, rng: np.random.Generator
-) -> tuple[float, float] | None:
-    """A 95 % interval from resampling the speakers, numbered from 0, that trials belong to.
+def resampled_eers(scores: Real, targets: Flags, speakers: Index, *, seed: int = 0) -> Real:
+    """The EER in 1000 resamples of the speakers, numbered from 0, that trials belong to.
 
-    Each speaker's scores are counted into bins once, so a resample is a weighted sum.
+    It is NaN where a resample lacks one kind of trial. A seed draws the same speakers for any
+    scores, so two systems can be compared resample by resample. Each speaker's scores are counted
+    into bins once, which makes a resample a weighted sum.
     """
-    count = int(speakers.max()) + 1
-    if len(np.unique(speakers[targets])) < 2:
-        return None
+    count, rng = int(speakers.max()) + 1, np.random.default_rng(seed)
     edges = np.unique(np.quantile(scores[targets], np.linspace(0, 1, _LEVELS), method="nearest"))
     edges = np.column_stack([edges, np.nextafter(edges, np.inf)]).ravel()
     width = len(edges) + 1
@@ -99,11 +99,11 @@ def eer_interval(
     below = (draws @ table.reshape(groups, -1)).reshape(-1, 2, width).cumsum(axis=2)
     rates = [
         equal_error_rate(np.r_[0, wanted / wanted[-1]], np.r_[1, 1 - unwanted / unwanted[-1]])
-        for unwanted, wanted in below
         if wanted[-1] and unwanted[-1]
+        else np.nan
+        for unwanted, wanted in below
     ]
-    low, high = np.quantile(rates, [0.025, 0.975])
-    return float(low), float(high)
+    return np.array(rates)
 
 
 def evaluate(
@@ -114,10 +114,14 @@ def evaluate(
     if not np.isfinite(scores).all():
         raise FarfieldError(f"score {np.argmin(np.isfinite(scores))} is not a finite number")
     curve = det_curve(scores, targets)
-    rng = np.random.default_rng(seed)
+    interval = None
+    if speakers is not None and len(np.unique(speakers[targets])) > 1:
+        resampled = resampled_eers(scores, targets, speakers, seed=seed)
+        low, high = np.nanquantile(resampled, [0.025, 0.975]).tolist()
+        interval = low, high
     return Evaluation(
         eer=equal_error_rate(*curve),
-        eer_interval=None if speakers is None else eer_interval(scores, targets, speakers, rng),
+        eer_interval=interval,
         min_dcf08=min_dcf(*curve, DCF08),
         min_dcf10=min_dcf(*curve, DCF10),
         cllr=cllr(scores, targets),

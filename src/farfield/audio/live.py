@@ -82,7 +82,7 @@ class Device:
                 yield from self._delivered(waiting, np.zeros((self.channels, size), np.float32))
         except library.PortAudioError as error:
             raise FarfieldError(
-                f"cannot listen to {self.channels} channels of {self.name} at {self.rate} Hz: {error}"
+                f"cannot hear {self.channels} channels of {self.name} at {self.rate} Hz: {error}"
             ) from error
 
     def _delivered(
@@ -97,7 +97,8 @@ class Device:
             behind_s = waiting.qsize() * _BLOCK_S
             if behind_s > _LATE_S and not late:
                 log.warning(
-                    f"{behind_s:.0f} s behind {self.name}: a lighter --front-end or fewer channels would keep up"
+                    f"{behind_s:.0f} s behind {self.name}: a lighter --front-end or fewer "
+                    "channels would keep up"
                 )
             if lost and not losing:
                 log.warning(f"sound from {self.name} was lost, since listening fell behind")

@@ -105,11 +105,11 @@ class Recording:
 
     @property
     def stem(self) -> str:
-        """Its file's name without the suffix; of several files, what their names start with."""
+        """Its file's name without the suffix; of several files, without the number too."""
         stems = [Path(source.name).stem for source in self.sources]
         if len(stems) == 1:
             return stems[0]
-        shared = re.sub(r"([._-]?ch|[._-])?\d*$", "", os.path.commonprefix(stems), flags=re.I)
+        shared = re.sub(r"([._-]?ch|[._-])?\d*$", "", stems[0], flags=re.IGNORECASE)
         return shared or Path(self.sources[0].name).absolute().parent.name
 
     @property

@@ -10,7 +10,7 @@ import farfield
 from farfield.cli import options as opt
 from farfield.cli.output import for_each, show, workers
 from farfield.errors import FarfieldError
-from farfield.files import check_output
+from farfield.files import check_output, check_output_folder
 
 app = typer.Typer()
 Trials = Annotated[Path, typer.Argument(help="Lines of 'enrolment test [label]'.")]
@@ -80,18 +80,38 @@ def score(
 def evaluate(
     trials: Trials,
     scores: Annotated[list[Path], typer.Argument(help="Lines of 'enrolment test score'.")],
+    report: Annotated[
+        Path | None, typer.Option(help="Also write one HTML file about them.")
+    ] = None,
+    conditions: Annotated[
+        Path | None, typer.Option(help="Lines of 'test condition', for the report.")
+    ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(help="Save the report's figures in this new folder.")
+    ] = None,
+    kind: Annotated[str, typer.Option("--figure-format", help="png, svg or pdf.")] = "png",
     as_json: opt.Json = False,
 ) -> None:
     """EER with its 95 % interval, minDCF08, minDCF10 and Cllr of each score file."""
-    from farfield.corpora import read_scores, read_trials
+    from farfield.corpora import read_conditions, read_scores, read_trials
 
     listed = read_trials(trials)
     if (targets := listed.targets) is None:
         raise FarfieldError(f"{trials} has no labels: each trial needs target or nontarget")
-    speakers = listed.speakers()
+    speakers, systems = listed.speakers(), {}
+    if conditions and not (report or figures):
+        raise FarfieldError("--conditions breaks the report down: give --report too")
+    labels = read_conditions(conditions, listed) if conditions else None
+    if report:
+        check_output(report, [trials, *scores, conditions or ""])
+    if figures:
+        check_output_folder(figures)
 
     def answer(path: Path) -> None:
-        found = farfield.evaluate(read_scores(path, listed), targets, speakers)
+        values = read_scores(path, listed)
+        found = farfield.evaluate(values, targets, speakers)
+        if report or figures:
+            systems[str(path)] = values
         interval = " ({:.2%} to {:.2%})".format(*found.eer_interval) if found.eer_interval else ""
         text = (
             f"{path}: EER {found.eer:.2%}{interval}, minDCF08 {found.min_dcf08:.3f}, "
@@ -100,3 +120,11 @@ def evaluate(
         show({"scores": str(path), **asdict(found)}, text, as_json)
 
     for_each(scores, answer)
+    if systems:
+        from farfield.reports import evaluation_report
+
+        page = evaluation_report(listed, systems, labels)
+        if figures:
+            page.save_figures(figures, kind)
+        if report:
+            page.save(report)

@@ -40,7 +40,7 @@ FrontEnd = Annotated[
     str,
     Option(
         help="auto, channel:N, average, delay-and-sum, mvdr, mvdr-diffuse, mvdr-mask, gsc, "
-        "separate, each or wpe. Chain with +, and aim a beam with @AZIMUTH or @X,Y,Z."
+        "separate, blend, each or wpe. Chain with +, and aim a beam with @AZIMUTH or @X,Y,Z."
     ),
 ]
 Channels = Annotated[
@@ -62,14 +62,16 @@ Enroll = Annotated[Path | None, Option(help=f"People to know for this run, not a
 Combine = Annotated[
     str | None,
     Option(
-        help="For GMM speaker models enrolled with --front-end each: data-all, data, decision or both."
+        help="For GMM speaker models enrolled with --front-end each: "
+        "data-all, data, decision or both."
     ),
 ]
 Weights = Annotated[
     str | None,
     Option(
         "--channel-weights",
-        help="For --combine decision: a number a channel, or distance:X,Y,Z,AZIMUTH with the talker's place and facing in --array's coordinates.",
+        help="For --combine decision: a number a channel, or distance:X,Y,Z,AZIMUTH with the "
+        "talker's place and facing in --array's coordinates.",
     ),
 ]
 Plot = Annotated[Path | None, Option(help="Also draw it: PNG, SVG or PDF.")]

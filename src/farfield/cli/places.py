@@ -1,5 +1,6 @@
 """locate, diarize and listen."""
 
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -108,12 +109,9 @@ def _places(name: str, fields: dict[str, Any], track: bool) -> str:
     def place(found: dict[str, Any]) -> str:
         if found["azimuth_deg"] is None:
             return "no direction"
-        text = f"azimuth {round(found['azimuth_deg']) % 360}°, elevation {round(found['elevation_deg'])}°"
-        return text + (
-            ", at ({:.2f}, {:.2f}, {:.2f}) m".format(*found["position_m"])
-            if found["position_m"]
-            else ""
-        )
+        azimuth, elevation = round(found["azimuth_deg"]) % 360, round(found["elevation_deg"])
+        at = found["position_m"] and ", at ({:.2f}, {:.2f}, {:.2f}) m".format(*found["position_m"])
+        return f"azimuth {azimuth}°, elevation {elevation}°{at or ''}"
 
     count, side = len(fields["sources"]), fields.get("half_space")
     lines = [
@@ -239,7 +237,10 @@ def listen(
             show_result(each, f"{each.start_s:.2f} to {each.end_s:.2f} s", "unknown", as_json)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        for block in blocks:
-            tell(listener.feed(block))
-    tell(listener.flush())
+    try:
+        with suppress(KeyboardInterrupt):
+            for block in blocks:
+                tell(listener.feed(block))
+        tell(listener.flush())
+    except BrokenPipeError:  # the reader has had enough; nothing is left to flush at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -159,3 +159,16 @@ def write_scores(path: PathLike, trials: Trials, scores: Real) -> None:
             part = slice(start, start + (1 << 14))
             cells = enrolments[trials.rows[part]], tests[trials.columns[part]], scores[part]
             file.write("%s %s %.6f\n" * len(cells[0]) % tuple(np.column_stack(cells).flat))
+
+
+def read_conditions(path: PathLike, trials: Trials) -> dict[str, str]:
+    """Each test's condition, from lines of `test condition`."""
+    table = Table.open(path)
+    if table.width != 2:
+        raise table.fault(lambda row: True, "'test condition'")
+    found = {test: condition for block in table.blocks() for test, condition in zip(*block)}
+    if missing := [name for name in trials.tests if name not in found]:
+        raise FarfieldError(
+            f"{path} has no condition for {len(missing)} tests: {listed(missing[:5])}"
+        )
+    return found

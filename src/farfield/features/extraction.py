@@ -1,6 +1,6 @@
 """The whole way from a signal to a model's input frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ from farfield.audio import resample
 from farfield.features.cepstra import MelSettings, cepstra, mel_power, with_deltas
 from farfield.features.compensation import Compensation
 from farfield.features.normalization import sliding_normalize, warp
-from farfield.features.speech import DETECTOR_MEL, Speech
+from farfield.features.speech import DETECTOR_MEL, Speech, detect_speech
 from farfield.types import Real
 
 
@@ -21,7 +21,7 @@ class FeatureSettings:
         cepstra: How many MFCC, c0 included.
         deltas: 1 adds their slopes, 2 the slopes of those too.
         normalization: The mean over `window_frames` of speech is removed, or that over all of it;
-            or features are warped over that window, which `padded-warp` fills with zeros at the ends.
+            or features are warped over that window, which `padded-warp` fills with zeros.
         energy_db: If given, speech is the frames at most this far below the loud ones, and not
             what the detector finds.
         floor_db: Bands are held no further than this below the mean power of the speech.
@@ -39,20 +39,21 @@ class FeatureSettings:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "FeatureSettings":
         compensation = fields.get("compensation") and Compensation(**fields["compensation"])
-        return cls(**fields | {"mel": MelSettings(**fields["mel"]), "compensation": compensation})
+        return replace(cls(**fields), mel=MelSettings(**fields["mel"]), compensation=compensation)
 
     @property
     def dims(self) -> int:
         return self.cepstra * (self.deltas + 1)
 
-    def extract(self, signal: Real, speech: Speech) -> Real:
+    def extract(self, signal: Real, speech: Speech | None = None) -> Real:
         """(frames, dims) features of the speech in a (samples,) signal at 16 kHz."""
-        signal = resample(signal, DETECTOR_MEL.rate, self.mel.rate)
-        power = mel_power(signal, self.mel, self.compensation)
+        narrow = resample(signal, DETECTOR_MEL.rate, self.mel.rate)
+        power = mel_power(narrow, self.mel, self.compensation)
         if self.energy_db is None or not len(power):
+            speech = speech or detect_speech(signal)
             spoken = speech.presence_at(self.mel.times_s(len(power))) > 0.5
         else:
-            energy = (mel_power(signal, self.mel) if self.compensation else power).sum(axis=1)
+            energy = (mel_power(narrow, self.mel) if self.compensation else power).sum(axis=1)
             spoken = energy > np.quantile(energy, 0.95) * 10 ** (-self.energy_db / 10)
         if not power[spoken].any():
             return np.zeros((0, self.dims), np.float32)

@@ -14,14 +14,15 @@ from farfield.audio import resample
 from farfield.features import Speech, detect_speech
 from farfield.features.speech import DETECTOR_MEL
 from farfield.frontend.field import APART, RATE, closeness
-from farfield.localization.delays import LONGEST_DELAY_S, correlate, long_frames, phase_transform
+from farfield.localization.delays import correlate, long_frames, phase_transform
 from farfield.types import Real
 
 MOST_OFFSET_S = 10.0
 MOST_DRIFT = 250e-6
 _LIKE = 0.3  # the correlation of two channels' speech that an offset needs
 _CLEARLY_BETTER = 1.2
-_REACH = round(0.04 * RATE)
+_ROUGH_S = 0.06  # reverberation can make the speech in a far channel seem this much later
+_REACH = round(_ROUGH_S * RATE)
 _LEAST_SPEECH_S = 1.0
 
 
@@ -39,7 +40,12 @@ def aligned(blocks: Iterator[Real], rate: int) -> Iterator[tuple[Real, bool]]:
             offsets_s, drifts = _measured(context, own, rate, offsets_s)
             moved = bool(offsets_s.any() or drifts.any())
         if moved:
-            yield np.array([_moved(c, own, o * rate, d) for c, o, d in zip(context, offsets_s, drifts)]), True
+            yield (
+                np.array(
+                    [_moved(c, own, o * rate, d) for c, o, d in zip(context, offsets_s, drifts)]
+                ),
+                True,
+            )
         else:
             yield block, False
         before, block = block, after
@@ -65,13 +71,16 @@ def _measured(context: Real, own: slice, rate: int, offsets_s: Real) -> tuple[Re
     found_s = offsets_s - offsets_s[anchor]
     frames = slice(own.start // DETECTOR_MEL.hop, own.stop // DETECTOR_MEL.hop)
     wanted, spectra = _contours(speech[anchor])[frames], long_frames(context[[anchor], own], RATE)
+    times_s = own.start / RATE + np.arange(spectra.shape[1]) / 4
     for row in set(range(len(context))) - {anchor}:
         found_s[row] = _offset_s(_contours(speech[row]), wanted, frames.start, found_s[row])
         near = _moved(context[row], own, found_s[row] * RATE, 0)
-        rest_s, drifts[row] = _drift(long_frames(near[None], RATE)[0] * spectra[0].conj())
-        # Sound itself takes some milliseconds between microphones, and that is left as it is.
-        found_s[row] = (found_s[row] + rest_s) * (abs(found_s[row] + rest_s) > LONGEST_DELAY_S)
-    return found_s - found_s[0], drifts - drifts[0]
+        cross = phase_transform(long_frames(near[None], RATE)[0] * spectra[0].conj())
+        cues = _cues(speech[anchor], times_s) * _cues(speech[row], times_s + found_s[row])
+        rest_s, drifts[row] = _drift(cross * cues)
+        found_s[row] += rest_s
+    # Sound itself takes a while between microphones, and recorders in step are left as they are.
+    return (found_s - found_s[0]) * (np.ptp(found_s) > _ROUGH_S), drifts - drifts[0]
 
 
 def _contours(speech: Speech) -> Real:
@@ -80,12 +89,20 @@ def _contours(speech: Speech) -> Real:
     return levels - levels.mean(axis=0)
 
 
+def _cues(speech: Speech, times_s: Real) -> Real:
+    """(frames, bins) the share of speech in the thesis's long frames."""
+    hertz = np.linspace(0, RATE / 2, RATE // 4 + 1)
+    return np.mean([speech.mask(hertz, times_s + by_s).T for by_s in (-0.1, 0, 0.1)], axis=0)
+
+
 def _offset_s(contours: Real, wanted: Real, first: int, old_s: float) -> float:
     """How much later than frame `first` the `wanted` contours come, to within a frame."""
     reach = round(MOST_OFFSET_S / DETECTOR_MEL.hop_s)
     size = scipy.fft.next_fast_len(len(contours) + len(wanted) + reach, real=True)
     cross = scipy.fft.rfft(contours, size, axis=0) * scipy.fft.rfft(wanted, size, axis=0).conj()
-    likeness = scipy.fft.irfft(cross.sum(axis=1), size).take(first + np.arange(-reach, reach + 1), mode="wrap")
+    likeness = scipy.fft.irfft(cross.sum(axis=1), size).take(
+        first + np.arange(-reach, reach + 1), mode="wrap"
+    )
     old = likeness.take(round(old_s / DETECTOR_MEL.hop_s) + reach, mode="clip")
     needed = _LIKE * np.linalg.norm(wanted) * contours.std() * wanted.size**0.5
     if likeness.max() <= max(needed, _CLEARLY_BETTER * old):
@@ -94,9 +111,11 @@ def _offset_s(contours: Real, wanted: Real, first: int, old_s: float) -> float:
 
 
 def _drift(cross: Real) -> tuple[float, float]:
-    """The offset in the middle of (frames, bins) cross-spectra, and the slope of its path."""
-    half = cross.shape[1] // 2  # above 4 kHz, microphones far apart share little
-    peaks = correlate(np.pad(phase_transform(cross[:, :half]), [(0, 0), (0, half + 1)]), _REACH)
+    """The offset in the middle of (frames, bins) cross-spectra and its slope; zeros if unclear.
+
+    The frames' correlations are added along every line that a drift could draw through them.
+    """
+    peaks = correlate(cross, _REACH)
     times = (np.arange(len(peaks)) - (len(peaks) - 1) / 2) * (RATE // 4)
     steps = int(2 * MOST_DRIFT * times[-1])
     drifts = np.arange(-steps, steps + 1) / (2 * times[-1])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from farfield.audio import Recording
 from farfield.errors import FarfieldError, listed
 from farfield.features import Speech
+from farfield.frontend.echo import is_loudspeaker
 from farfield.frontend.field import STFT, Field
 from farfield.frontend.health import Fault
 from farfield.frontend.intake import Intake, fields
@@ -81,7 +82,7 @@ class FrontEnd:
 
     def hear(self, recording: Recording, array: MicArray | None = None) -> Iterator[Stretch]:
         """The voices in each stretch of a recording. Faulty channels are logged, once each."""
-        align = self.steps[0][0] in ("auto", "each", "separate")
+        align = self.steps[0][0] in ("auto", "blend", "each", "separate")
         for start_s, field, faults in fields(self.intake(recording, array), align=align):
             yield Stretch(start_s, self.voices(field), faults)
 
@@ -94,7 +95,8 @@ class FrontEnd:
         with one_thread():
             for name, numbers in self.steps:
                 made = [after for before in made for after in _run(name, numbers, before)]
-            voices = [Voice.of(each) for each in made]
+            people = [each for each in made if not is_loudspeaker(each.bearing, field)]
+            voices = [Voice.of(each) for each in people or [Field(0 * made[0].samples[0])]]
         return voices if field.placed else [replace(voice, bearing=None) for voice in voices]
 
 

@@ -4,12 +4,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from farfield.frontend.beamformers import with_loading
-from farfield.frontend.field import STFT, Field
+from farfield.frontend.field import RATE, STFT, Field
+from farfield.geometry.steering import degrees_between
+from farfield.localization import Bearing, find_sources, phase_transform
 from farfield.types import Complex, Real
 
 _AHEAD, _BEHIND = 2, 18  # frames of playback around a frame that may sound in it
 _FRAMES_A_COEFFICIENT = 5
 _RESIDUE = 0.1  # the share of an echo's power that no linear filter is trusted to remove
+_NEAR_DEG = 30
 _RINGING = 0.85  # of an echo's power, from one frame to the next
 
 
@@ -34,7 +37,18 @@ def without_playback(field: Field, playback: Real) -> Field:
     left = np.square(np.abs(clear)).sum(axis=1)
     person = left.sum(axis=0) > _RESIDUE * echoed.sum(axis=0)
     gain = np.clip(1 - _RESIDUE * echoed / (left + 1e-30), 0, 1) * person
-    return field.with_spectra(clear * gain[:, None])
+    quiet = field.with_spectra(clear * gain[:, None])
+    if field.mics is not None and field.channels > 1:
+        cues = np.broadcast_to(explained[:, None] ** 2, heard.shape)
+        quiet.loudspeaker = next(find_sources(phase_transform(echo), cues, RATE, field.mics))
+    return quiet
+
+
+def is_loudspeaker(bearing: Bearing | None, field: Field) -> bool:
+    """Whether a voice comes from where the playback does, as a distorting loudspeaker's will."""
+    if bearing is None or field.loudspeaker is None:
+        return False
+    return bool(degrees_between(bearing.direction, field.loudspeaker.direction) < _NEAR_DEG)
 
 
 def _echo(spectra: Complex, played: Complex) -> tuple[Complex, int]:
@@ -49,7 +63,12 @@ def _echo(spectra: Complex, played: Complex) -> tuple[Complex, int]:
         past = sliding_window_view(padded[part], frames, axis=2).reshape(
             -1, channels * taps, frames
         )
-        gram = with_loading(past @ past.conj().mT, 1e-4)
-        filters = np.linalg.solve(gram, past @ spectra[part].conj().mT).astype(np.complex64)
-        echo[part] = filters.conj().mT @ past
+        weights = np.ones((len(past), 1, frames), np.float32)
+        for _ in range(2):  # the second round discounts the moments in which a person speaks
+            weighted = past * weights
+            gram = with_loading(weighted @ past.conj().mT, 1e-4)
+            filters = np.linalg.solve(gram, weighted @ spectra[part].conj().mT)
+            echo[part] = filters.conj().mT.astype(np.complex64) @ past
+            left = np.square(np.abs(spectra[part] - echo[part])).sum(axis=1, keepdims=True)
+            weights = 1 / (left / (left.mean(axis=2, keepdims=True) + 1e-30) + 0.1)
     return echo, channels * taps

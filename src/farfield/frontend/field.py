@@ -17,7 +17,7 @@ APART = 0.45
 
 
 def closeness(samples: Real, rate: int) -> Real:
-    """(channels,) how alike long waves are at each and at the others: under `APART` if far apart."""
+    """(channels,) how alike long waves are at each and the others: under `APART` if far apart."""
     size = 1 << round(np.log2(rate / 16))
     stft = Stft(size, size)
     hertz = stft.frequencies_hz(rate)
@@ -34,6 +34,7 @@ class Field:
         mics: (channels, 3) positions, if known.
         placed: Whether directions found with those positions can be believed.
         bearing: Where the beam that made this field was aimed.
+        loudspeaker: Where the device's own playback came from, if it played.
         weights: If given, every channel is heard as the same talker, and counts this much.
     """
 
@@ -50,6 +51,7 @@ class Field:
         self.numbers = numbers or tuple(range(self.channels))
         self.mics, self.bearing, self.placed = mics, bearing, mics is not None
         self.weights: Real | None = None
+        self.loudspeaker: Bearing | None = None
 
     def with_spectra(self, spectra: Complex) -> "Field":
         """The same microphones after a stage that works on spectra."""

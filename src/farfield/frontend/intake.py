@@ -9,11 +9,11 @@ import numpy as np
 
 from farfield.audio import Recording, resample
 from farfield.frontend.alignment import aligned
-from farfield.localization.sources import is_compact
 from farfield.frontend.echo import without_playback
 from farfield.frontend.field import RATE, Field
 from farfield.frontend.health import Fault, clipped_share, find_faults
 from farfield.geometry import MicArray
+from farfield.localization.sources import is_compact
 from farfield.types import Real
 from farfield.workers import one_thread
 
@@ -45,7 +45,7 @@ class Intake:
 
     def checked(self, block: Real) -> tuple[Field, list[Fault]]:
         """(channels, samples) at 16 kHz, without their offsets, faulty channels and playback."""
-        count = len(self.numbers)
+        count, block = len(self.numbers), np.ascontiguousarray(block)
         clipped = clipped_share(block[:count])
         block = resample(block - block.mean(axis=1, keepdims=True), self.recording.rate, RATE)
         samples = np.ascontiguousarray(block[:count])
@@ -78,7 +78,9 @@ def fields(intake: Intake, *, align: bool = False) -> Iterator[tuple[float, Fiel
         align: Allow for channels from several recorders, unless they are one compact array.
     """
     start_s, blocks, rate = 0.0, stretches(intake.recording), intake.recording.rate
-    align &= len(intake.recording.channels) == len(intake.numbers) > 1 and not is_compact(intake.mics)
+    align &= len(intake.recording.channels) == len(intake.numbers) > 1 and not is_compact(
+        intake.mics
+    )
     for block, moved in aligned(blocks, rate) if align else zip(blocks, repeat(False)):
         field, faults = intake(block)
         if moved:  # the delays that told a direction are gone

@@ -9,6 +9,7 @@ import numpy as np
 
 from farfield.audio import Recording, RecordingLike
 from farfield.errors import FarfieldError, listed
+from farfield.frontend.echo import is_loudspeaker
 from farfield.frontend.field import FREQUENCIES_HZ, RATE, STFT, Field
 from farfield.frontend.intake import Intake, fields
 from farfield.frontend.separation import separate
@@ -160,7 +161,8 @@ class _Survey:
         clear, mics = dereverberate(heard, ())[0], heard.mics
         assert mics is not None
         for beam in separate(clear):
-            if beam.bearing and beam.speech[0].seconds >= _LEAST_SPEECH_S:
+            speaks = beam.speech[0].seconds >= _LEAST_SPEECH_S
+            if beam.bearing and speaks and not is_loudspeaker(beam.bearing, heard):
                 self._talkers.append((start_s, start_s + heard.length / RATE, beam.bearing))
         self._others += islice(find_sources(clear.phases, clear.cues, RATE, mics), 2 * wanted)
         response = SteeredResponse(plane_wave_delays_s(mics, self._grid.vectors), FREQUENCIES_HZ)

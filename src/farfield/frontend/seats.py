@@ -23,7 +23,7 @@ def signatures(field: Field, numbers: Sequence[int], windows: Sequence[slice]) -
     """(windows, SIGNATURE) the phases between pairs of channels, in each window of frames.
 
     Args:
-        numbers: All the channels that a field may have, so that signatures line up though some fail.
+        numbers: All the channels that a field may have, so that signatures line up if some fail.
     """
     count = len(numbers)
     pairs = [(a, b) for b in range(count) for a in range(b)]

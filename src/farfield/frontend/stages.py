@@ -116,17 +116,31 @@ def separate_talkers(field: Field, aim: Aim) -> list[Field]:
     return separate(thinned(field))
 
 
+def blend_channels(field: Field, aim: Aim) -> list[Field]:
+    from farfield.frontend.blending import blend  # SciPy's filters would slow every start
+
+    return [blend(field)]
+
+
 def auto(field: Field, aim: Aim) -> list[Field]:
     """Scattered microphones each have their own noise, which WPE would spread to all the others."""
     field = thinned(field)
-    noisy_and_scattered = field.scattered and min(found.purity for found in field.speech) < 0.8
-    return separate(field if noisy_and_scattered else dereverberate(field, aim)[0])
+    if not field.scattered or min(found.purity for found in field.speech) >= 0.8:
+        return separate(dereverberate(field, aim)[0])
+    beams = separate(field)
+    if len(beams) > 1:
+        return beams
+    # A beam wins where the noise has a place of its own, so it joins as one more channel.
+    both = Field(np.vstack([field.samples, beams[0].samples]), bearing=beams[0].bearing)
+    both.speech = field.speech + beams[0].speech
+    return blend_channels(both, aim)
 
 
 STAGES: dict[str, Callable[[Field, Aim], list[Field]]] = {
     "auto": auto,
     "average": average,
     "delay-and-sum": delay_and_sum,
+    "blend": blend_channels,
     "each": each,
     "mvdr": mvdr,
     "mvdr-diffuse": mvdr_diffuse,

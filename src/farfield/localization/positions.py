@@ -26,7 +26,7 @@ class PositionSearch:
     def __init__(self, mics: Real) -> None:
         self._mics, self._pairs = mics, np.triu_indices(len(mics), 1)
         spanned, self._side = spanned_axes(mics)
-        self._axes = np.eye(3) if len(spanned) > 1 else np.vstack([spanned, [self._side]])
+        self._axes = np.eye(3) if len(spanned) > 1 else np.array([spanned[0], self._side])
         reach = float(np.clip(5 * distances_m(mics, mics).max(), 3, 10))
         margins = np.where(abs(self._axes[:, 2]) > 0.9, _HEIGHT_M, reach)
         places = (mics - mics.mean(axis=0)) @ self._axes.T

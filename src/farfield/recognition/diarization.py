@@ -37,8 +37,9 @@ _STEP = 50  # frames: a window reaches half a step beyond its own on each side
 _LEAST_SPEECH_S = 0.3  # in a window
 _REACH = 120  # frames beyond their windows that a person may be speaking
 _SMOOTHING = 15  # thinned frames
-_OVERLAP = 0.25  # the share of the speech from which a second person counts
-_PAUSE_S, _SHORTEST_S = 1.0, 0.25
+_OVERLAP = 0.27  # the share of the speech from which a second person counts
+_BREATH_S, _PAUSE_S = 0.6, 1.8  # a turn goes on after either; after a pause, if it was silent
+_SHORTEST_S = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +108,15 @@ def diarize(
     return _turns(_joined(runs), names, roster.names)
 
 
+def _detected(field: Field) -> Field:
+    """Close microphones all hear the same speech, so two are enough to find it."""
+    if field.channels > 2 and not field.scattered:
+        field.speech = [detect_speech(field.samples[row]) for row in range(2)]
+    return field
+
+
 def _describe(model: Model, numbers: tuple[int, ...], stretch: tuple[float, Field]) -> _Windows:
-    field = stretch[1]
+    field = _detected(stretch[1])
     clearest = int(np.argmax([speech.purity for speech in field.speech]))
     signal, speech = field.samples[clearest], field.speech[clearest]
     spoken = speech.presence_at(np.arange(field.length // STFT.hop + 1) * _FRAME_S) > 0.5
@@ -148,7 +156,7 @@ def _refine(
     signals, masks = [field.samples[0]] * len(people), None
     if field.channels > 1:
         possible = maximum_filter1d(active, 2 * _REACH + 1, axis=1)
-        space = fit_seats(field, active, possible)
+        space = fit_seats(_detected(field), active, possible)
         masks = space.masks[:, :-1] * field.speech_mask[:, None, ::THINNING] ** 2
         active = _speaking(masks.sum(axis=0), active, together[np.ix_(people, people)]) & spoken
         if model:
@@ -196,26 +204,25 @@ def _spans(active: Flags) -> list[tuple[int, int]]:
     edges = np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
     spans: list[tuple[int, int]] = []
     for first, last in edges[np.diff(edges)[:, 0] * _FRAME_S >= _SHORTEST_S / 2].tolist():
-        near = spans and (first - spans[-1][1]) * _FRAME_S <= _PAUSE_S
+        near = spans and (first - spans[-1][1]) * _FRAME_S <= _BREATH_S
         spans.append((spans.pop()[0] if near else first, last))
     return spans
 
 
 def _joined(runs: list[_Run]) -> list[_Run]:
-    """Runs that only the end of a stretch parts are one, in the direction of the longer."""
-    joined: list[_Run] = []
-    for run in sorted(runs, key=lambda run: (run.person, run.start_s)):
-        if (
-            joined
-            and joined[-1].person == run.person
-            and run.start_s - joined[-1].end_s <= _PAUSE_S
-        ):
-            before = joined.pop()
-            longer = max(before, run, key=lambda each: each.end_s - each.start_s)
-            run = replace(longer, start_s=before.start_s, end_s=run.end_s)
-        joined.append(run)
-    kept = (run for run in joined if run.end_s - run.start_s >= _SHORTEST_S)
-    return sorted(kept, key=lambda run: run.start_s)
+    """Turns, in order. Each has the direction of its longest run."""
+    turns: list[list[_Run]] = []
+    latest: dict[int, list[_Run]] = {}
+    for run in sorted(runs, key=lambda run: run.start_s):
+        own = latest.get(run.person)
+        pause_s = _PAUSE_S if turns and turns[-1] is own else _BREATH_S
+        if own and run.start_s - own[-1].end_s <= pause_s:
+            own.append(run)
+        elif run.end_s - run.start_s >= _SHORTEST_S:
+            turns.append([run])
+            latest[run.person] = turns[-1]
+    longest = (max(turn, key=lambda run: run.end_s - run.start_s) for turn in turns)
+    return [replace(run, start_s=t[0].start_s, end_s=t[-1].end_s) for run, t in zip(longest, turns)]
 
 
 def _turns(runs: list[_Run], names: dict[int, str], taken: list[str]) -> list[Turn]:

@@ -18,7 +18,10 @@ from farfield.recognition.voiceprints import Heard, Lineup
 from farfield.types import Real
 from farfield.workers import one_thread
 
-STEP_S = 0.08
+STEP_S, _IDLE_STEP_S = (
+    0.08,
+    0.4,
+)  # between looks at the stream: in an utterance, and waiting for one
 PAUSE_S = 0.5  # ends an utterance
 LONGEST_S = 30.0
 _BREATH_S = 0.16
@@ -75,10 +78,10 @@ class Listener:
             at_s = (self._origin + self._held.shape[1]) / self.rate
             raise FarfieldError(f"{self._name}: NaN or infinity in the block at {at_s:.3f} s")
         self._held = np.hstack([self._held, samples[list(self._intake.recording.channels)]])
-        ended, step = [], self._samples(STEP_S)
+        ended = []
         with one_thread():
-            while self._now + step <= self._origin + self._held.shape[1]:
-                self._now += step
+            while self._next_look() <= self._origin + self._held.shape[1]:
+                self._now = self._next_look()
                 ended += self._advance()
         needed = self._now - self._samples(_CONTEXT_S)
         needed = max(needed if self._start is None else min(needed, self._piece), self._origin)
@@ -99,6 +102,9 @@ class Listener:
 
     def _samples(self, seconds: float) -> int:
         return round(seconds * self.rate)
+
+    def _next_look(self) -> int:
+        return self._now + self._samples(_IDLE_STEP_S if self._start is None else STEP_S)
 
     def _between(self, start: int, stop: int) -> Real:
         return self._held[:, start - self._origin : stop - self._origin]

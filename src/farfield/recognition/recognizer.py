@@ -1,14 +1,12 @@
 """Enrol people, then ask who is speaking."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 from farfield.audio import Recording, RecordingLike
 from farfield.corpora import Corpus, load_corpus
 from farfield.errors import FarfieldError
 from farfield.frontend import FrontEnd
-from farfield.frontend.locating import placed_microphones
-from farfield.geometry import ArrayLike, angles_deg, load_array
+from farfield.geometry import ArrayLike, load_array
 from farfield.recognition.gallery import Gallery, Speaker, Take, checked_name
 from farfield.recognition.listening import Listener
 from farfield.recognition.model import Model
@@ -24,7 +22,7 @@ from farfield.recognition.voiceprints import (
     too_little_speech,
 )
 from farfield.speakers import Combination
-from farfield.types import PathLike, Real
+from farfield.types import PathLike
 from farfield.workers import Workers
 
 if TYPE_CHECKING:  # these load parts of SciPy that would slow every command's start
@@ -102,8 +100,8 @@ class Recognizer:
         name = self.known_name(name)
         if self.model.backend.tail is None:
             raise FarfieldError(
-                f"the model '{self.model.source}' only picks among the enrolled, and cannot tell an "
-                "impostor: give another with --model"
+                f"the model '{self.model.source}' only picks among the enrolled, and cannot tell "
+                "an impostor: give another with --model"
             )
         return self.roster.decide(self.hear(recording, rate), self._verify_rate, name)
 
@@ -146,22 +144,7 @@ class Recognizer:
         from farfield.recognition.steering import steer
 
         recording = Recording.open(recording, rate)
-        _, mics = placed_microphones(recording, self.array)
-        if not (roster := self.roster).names:
-            raise FarfieldError("steering towards a voice needs somebody to be enrolled")
-
-        def scores(directions: Real) -> Real:
-            heard = self._workers.map(partial(self._hear_towards, recording), directions, "Beams")
-            talkers = [main_talker(each, self.model.embedder) for each in heard]
-            if not any(talker.speech_s for talker in talkers):
-                raise FarfieldError(f"{recording.name} has too little speech to steer towards")
-            return roster.scores(talkers)
-
-        return steer(mics, roster.names, scores)
-
-    def _hear_towards(self, recording: Recording, direction: Real) -> Heard:
-        beam = FrontEnd.parse("delay-and-sum@{:f},{:f}".format(*angles_deg(direction)))
-        return hear(recording, self.model.embedder, beam, self.array)
+        return steer(recording, self.array, self.model.embedder, self.roster, self._workers)
 
     def hear(self, recording: RecordingLike, rate: int | None = None) -> Heard:
         """The talkers' embeddings, with no names."""

@@ -113,7 +113,7 @@ class Roster:
             scores, names = scores[[names.index(claimed)]], [claimed]
         chances = len(names) * (1 if self.backend.calibration else len(talkers))
         tail = self.backend.tail  # a closed set has none, and the closest person is always named
-        threshold = tail and tail.threshold(-np.expm1(np.log1p(-rate) / chances))
+        threshold = tail.threshold(-np.expm1(np.log1p(-rate) / chances)) if tail else None
         rows, best = scores.argmax(axis=0), scores.max(axis=0)
         # Nobody is in two places: a name goes to the talker who fits it best.
         passed = [each for each in np.argsort(best) if threshold is None or best[each] > threshold]
@@ -128,7 +128,7 @@ def _talker(
     voiceprint: Voiceprint, name: str | None, score: float | None, threshold: float | None
 ) -> Talker:
     bearing = voiceprint.bearing
-    direction = (bearing.azimuth_deg, bearing.elevation_deg) if bearing else (None, None)
-    return Talker(
-        name, score, *direction, voiceprint.speech_s, threshold, bearing and bearing.position_m
-    )
+    if bearing is None:
+        return Talker(name, score, None, None, voiceprint.speech_s, threshold)
+    direction = bearing.azimuth_deg, bearing.elevation_deg
+    return Talker(name, score, *direction, voiceprint.speech_s, threshold, bearing.position_m)

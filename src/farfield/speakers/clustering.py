@@ -14,13 +14,13 @@ from scipy.spatial.distance import squareform
 from farfield.types import Flags, Index, Real
 
 _BATCH = 600
-_ALIKE = 0.7  # of the usual product of one person's windows
-_SEAT_SHARE = 0.6
+_ALIKE = 0.85  # of the usual product of one person's windows
+_SEAT_SHARE = 0.55
 _SAME_SEAT = (0.75, 0.92)
-_SAME_VOICE = (0.8, 0.62)  # the cosine that makes two groups one person: in two seats, and in one
+_SAME_VOICE = (0.75, 0.62)  # the cosine that makes two groups one person: in two seats, and in one
 _SAME_VOICE_ALONE = 0.7
 _LEAST_WINDOWS = 4
-_TURN_COST = 0.25
+_TURN_COST = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +78,14 @@ def cluster(voices: Real, seats: Real | None, times: Index, count: int | None = 
     return _people(cues, places, count)[places]
 
 
-def _shares(cues: list[Cue]) -> list[tuple[float, Cue]]:
-    return list(zip([1] if len(cues) == 1 else [1 - _SEAT_SHARE, _SEAT_SHARE], cues))
+def _mixed(by_cue: list[Real]) -> Real:
+    voice, *seat = by_cue
+    return (1 - _SEAT_SHARE) * voice + _SEAT_SHARE * seat[0] if seat else voice
 
 
 def _linked(cues: list[Cue], least: int) -> Index:
     """Tight groups by average linkage: rather several for one person than one for two."""
-    likeness = sum(share / cue.usual * cue.vectors @ cue.vectors.T for share, cue in _shares(cues))
+    likeness = _mixed([cue.vectors @ cue.vectors.T / cue.usual for cue in cues])
     if len(likeness) < 2:
         return np.zeros(1, int)
     top = likeness.max()
@@ -96,14 +97,22 @@ def _linked(cues: list[Cue], least: int) -> Index:
 def _reassigned(cues: list[Cue], labels: Index, times: Index, least: int) -> Index:
     """Dissolve groups that are too small to be a person, and let turns be some windows long."""
     for _ in range(3):
-        counts = np.bincount(labels)
-        fits = sum(share * cue.fits(labels) for share, cue in _shares(cues))
+        counts = np.bincount(labels, ~_between_turns(labels, times))
+        fits = _mixed([cue.fits(labels) for cue in cues])
         smallest = min(_LEAST_WINDOWS, np.sort(counts)[-least:][0])
         path = _best_path(fits[:, counts >= smallest], _TURN_COST * (np.diff(times) == 1))
         if len(np.unique(path)) < least:
             break
         labels = np.unique(path, return_inverse=True)[1]
     return labels
+
+
+def _between_turns(labels: Index, times: Index) -> Flags:
+    """Short runs with others on both sides. Where two people overlap, they seem to be a third."""
+    apart = np.r_[True, np.diff(times) > 1, True]
+    edges = np.flatnonzero(apart | np.r_[True, np.diff(labels) != 0, True])
+    lengths = np.diff(edges)
+    return ((lengths <= 2) & ~apart[edges[:-1]] & ~apart[edges[1:]]).repeat(lengths)
 
 
 def _best_path(fits: Real, costs: Real) -> Index:
