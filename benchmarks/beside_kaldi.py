@@ -36,7 +36,7 @@ def run(args, folder):
     row("MFCC of 2560 s", "Kaldi", theirs, seconds(our_mfcc), f"differ by {gap:.0e}")
 
     cuts = [features.sliding_normalize(features.with_deltas(c, 2), 300) for c in cepstra]
-    gmm = speakers.fit_gmm(np.concatenate(cuts[64:]), COMPONENTS, passes=2)
+    gmm = speakers.fit_gmm(np.concatenate(cuts[64:]), COMPONENTS, passes=(2, 2))
     mixtures(gmm, cuts[:64], folder, kaldi)
     ivectors(gmm, cuts, folder, kaldi)
     plda(folder, kaldi)

@@ -6,7 +6,7 @@ import onnx
 import onnxruntime
 import sherpa_onnx
 import soundfile
-from timing import FARFIELD, process, row, seconds
+from timing import FARFIELD, note, process, row, seconds
 
 import farfield
 from farfield.corpora import Corpus, Embeddings, load_corpus
@@ -65,4 +65,4 @@ def many_trials(args, folder):
         ["evaluate", trials, scores],
     ):
         elapsed, megabytes = process(*FARFIELD, *command)
-        print(f"| `{command[0]}`, 10⁷ trials | | | {elapsed:.3g} s | | {megabytes:.0f} MB |")
+        note(f"`{command[0]}`, 10⁷ trials", f"{elapsed:.3g} s, {megabytes:.0f} MB")

@@ -38,3 +38,8 @@ def process(*command):
 def row(job, peer, theirs, ours, check=""):
     times = (f"{1000 * t:.3g} ms" if t < 1 else f"{t:.3g} s" for t in (theirs, ours))
     print("|", " | ".join([job, peer, *times, f"{theirs / ours:.1f}×", check]), "|", flush=True)
+
+
+def note(job, text):
+    """A row with no peer."""
+    print(f"| {job} | | | | | {text} |", flush=True)

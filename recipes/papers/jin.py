@@ -45,7 +45,7 @@ class Meeting:
     def __init__(self, study, responses, enrolment_s):
         self.study, sizes, self.channels = study, study.sizes, tuple(range(len(responses)))
         length = round((enrolment_s + sizes.jin_tested_s) * RATE)
-        # The paper has one session a speaker, so here pieces of all sessions are dealt out evenly.
+        # The paper has one session a speaker, so pieces of all sessions are dealt out evenly.
         speech = [np.concatenate(each) for each in study.sessions.values()]
         dealt = [
             np.concatenate(

@@ -71,8 +71,9 @@ class Protocol:
         of_trial = np.array([study.genders.get(who, "") for who, _, _ in self.enrolments])[
             self.trials.rows
         ]
+        groups = {name: of_trial == name[0] for name in ("females", "males")}
         self.groups = {
-            name: of_trial == name[0] for name in ("females", "males") if name[0] in of_trial
+            name: own for name, own in groups.items() if not self.trials.targets[own].all()
         }
         self.groups = self.groups or {"all": np.ones(len(pairs), bool)}
 
@@ -160,8 +161,8 @@ def _hear(signals, room, front_end, sources):
             signal = play(signal, room[0][[zlib.crc32(signal.tobytes()) % len(room[0])]])
         elif room:
             signal, array = play(signal, room[0]), farfield.MicArray(room[1])
-        stretches = list(
-            farfield.FrontEnd.parse(chain).hear(farfield.Recording.open(signal, RATE), array)
-        )
+        # The room's talker stands dead centre, so mirrored microphones are exact repeats.
+        recording = farfield.Recording.open(signal, RATE)
+        stretches = list(farfield.FrontEnd.parse(chain).hear(recording, array, warn=False))
         found.append([heard_in("", stretches, embedder) for embedder in embedders])
     return found

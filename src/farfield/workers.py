@@ -1,13 +1,17 @@
-"""Spreading work over cores, and telling how far it has come."""
+"""Spreading work over cores or over a Dask cluster, and telling how far it has come."""
 
+import pickle
+import uuid
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from farfield.errors import FarfieldError
+from farfield.errors import FarfieldError, optional
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,6 +19,8 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 # True inside `Workers.map`, for libraries that keep a pool of threads of their own.
 in_worker = ContextVar("in_worker", default=False)
+_PATIENCE_S = 30
+_unpacked: dict[str, Callable[[Any], Any]] = {}
 
 
 @cache
@@ -39,6 +45,14 @@ def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:
         in_worker.reset(token)
 
 
+def _run_packed(name: str, packed: Any, item: object) -> Any:
+    """A process unpacks a function once, so the tables that its model builds are kept."""
+    if (function := _unpacked.get(name)) is None:
+        _unpacked.clear()
+        function = _unpacked[name] = pickle.loads(packed)
+    return _as_worker(function, item)
+
+
 def _unseen(results: Iterable[Result], label: str, total: int) -> Iterable[Result]:
     return results
 
@@ -50,10 +64,13 @@ class Workers:
     Attributes:
         jobs: How many processes. None means one a core.
         progress: Called with (results, label, total); yields the results and may draw a bar.
+        scheduler: The address of a Dask scheduler, whose workers then do the work. They must see
+            the same files under the same paths.
     """
 
     jobs: int | None = None
     progress: Progress = _unseen
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -63,6 +80,8 @@ class Workers:
     def count(self) -> int:
         from joblib import cpu_count
 
+        if self.scheduler:
+            return max(sum(_client(self.scheduler).nthreads().values()), 1)
         return self.jobs or cpu_count()
 
     def map(
@@ -79,16 +98,55 @@ class Workers:
         """
         if total is None:
             total = len(items := list(items))
-        task = partial(_as_worker, function)
         results: Iterator[Result]
-        if total < 2 or self.count == 1:
-            results = map(task, items)
+        if not self.scheduler and (total < 2 or self.count == 1):
+            results = map(partial(_as_worker, function), items)
         else:
-            from joblib import Parallel, delayed
+            import cloudpickle
+            import numpy as np
 
-            pool = Parallel(self.count, return_as="generator", batch_size=1)
-            results = pool(delayed(task)(item) for item in items)
+            spread = self._on_cluster if self.scheduler else self._on_cores
+            results = spread(
+                uuid.uuid4().hex, np.frombuffer(cloudpickle.dumps(function), "B"), items
+            )
         return iter(self.progress(results, label, total)) if label else results
+
+    def _on_cores(self, name: str, packed: Any, items: Iterable[Any]) -> Iterator[Any]:
+        from joblib import Parallel, delayed  # it maps a large array into every process
+
+        pool = Parallel(self.count, return_as="generator", batch_size=1)
+        return iter(pool(delayed(_run_packed)(name, packed, item) for item in items))
+
+    def _on_cluster(self, name: str, packed: Any, items: Iterable[Any]) -> Iterator[Any]:
+        """The function goes to each worker once. The scheduler repeats what a lost one had."""
+        from distributed import KilledWorker
+
+        client, ahead = _client(self.scheduler), 3 * self.count
+        shared = client.scatter(packed, broadcast=True, hash=False)
+        running: deque[Any] = deque()
+        try:
+            for item in items:
+                task = partial(_run_packed, name, item=item)  # Dask would search a bare item
+                running.append(client.submit(task, shared, pure=False))
+                if len(running) > ahead:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except (KilledWorker, CancelledError) as error:
+            raise FarfieldError(
+                f"the cluster at {self.scheduler} lost the work: {error}"
+            ) from error
+
+
+@cache
+def _client(address: str) -> Any:
+    distributed = optional("distributed", extra="cluster", purpose="running on a cluster")
+    try:
+        client = distributed.Client(address, timeout=_PATIENCE_S, set_as_default=False)
+        client.wait_for_workers(1, timeout=_PATIENCE_S)
+    except (OSError, ValueError) as error:
+        raise FarfieldError(f"no Dask scheduler with workers at {address}: {error}") from error
+    return client
 
 
 def batched(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

@@ -29,7 +29,7 @@ def test_posteriors_equal_the_plain_density(rng, full):
 @pytest.mark.parametrize("full", [False, True])
 def test_em_recovers_a_planted_mixture_and_never_loses_likelihood(rng, full):
     truth, frames = planted(rng, full)
-    gmm, likelihoods = fit_gmm(frames, 3, passes=8), []
+    gmm, likelihoods = fit_gmm(frames, 3, passes=(8, 8)), []
     gmm = with_full_covariances(gmm) if full else gmm
     for _ in range(25):
         statistics = GmmStatistics.gather(gmm, frames[:9000]) + GmmStatistics.gather(

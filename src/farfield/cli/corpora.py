@@ -27,6 +27,7 @@ def embed(
     channels: opt.Channels = None,
     allow_pipes: opt.AllowPipes = False,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Write an embedding an utterance: OUT.npz, or OUT.ark with OUT.scp for Kaldi."""
     from farfield.corpora import load_corpus
@@ -36,7 +37,7 @@ def embed(
     for file in files_for(output, corpus.ids):
         check_output(file, [*corpus.paths, array or "", model or ""])
     farfield.embed(
-        corpus, model=model, front_end=front_end, array=array, workers=workers(jobs)
+        corpus, model=model, front_end=front_end, array=array, workers=workers(jobs, scheduler)
     ).save(output)
 
 
@@ -54,6 +55,7 @@ def score(
     channels: opt.Channels = None,
     allow_pipes: opt.AllowPipes = False,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Score a trial list. Writes lines of 'enrolment test score'."""
     from farfield.corpora import Corpus, read_trials, write_scores
@@ -71,7 +73,7 @@ def score(
         model=farfield.Model.load(model).combining(opt.combination(combine, weights, array)),
         front_end=front_end,
         array=array,
-        workers=workers(jobs),
+        workers=workers(jobs, scheduler),
     )
     write_scores(output, listed, scores)
 

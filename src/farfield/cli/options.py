@@ -50,6 +50,9 @@ Start = Annotated[float, Option(help="Skip this many seconds.")]
 End = Annotated[float | None, Option(help="Stop at this many seconds.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Jobs = Annotated[int | None, Option(help="Processes to use. Default: all cores.")]
+Scheduler = Annotated[
+    str | None, Option(help="A Dask scheduler's address. Its workers must see the same files.")
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 AllowPipes = Annotated[
     bool, Option("--allow-pipes", help="Run the shell commands that a corpus gives for its audio.")

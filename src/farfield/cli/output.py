@@ -59,8 +59,8 @@ def for_each(items: Iterable[Item], answer: Callable[[Item], object]) -> None:
         raise typer.Exit(2)
 
 
-def workers(jobs: int | None) -> Workers:
-    return Workers(jobs, _bar if sys.stderr.isatty() else _lines)
+def workers(jobs: int | None, scheduler: str | None = None) -> Workers:
+    return Workers(jobs, _bar if sys.stderr.isatty() else _lines, scheduler)
 
 
 def _bar(results: Iterable[Item], label: str, total: int) -> Iterable[Item]:

@@ -54,6 +54,7 @@ def train(
     allow_pipes: opt.AllowPipes = False,
     as_json: opt.Json = False,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Train a model. After a kill, the same command goes on where it stopped."""
     from farfield.corpora import load_corpus
@@ -81,7 +82,8 @@ def train(
     settings = replace(settings, features=tuple(replace(f, **robust) for f in settings.features))
     corpus = load_corpus(data, allow_pipes=allow_pipes)
     _show_model(
-        farfield.train(corpus, output, settings, workers=workers(jobs), cache=cache), as_json
+        farfield.train(corpus, output, settings, workers=workers(jobs, scheduler), cache=cache),
+        as_json,
     )
 
 
@@ -96,6 +98,7 @@ def adapt(
     allow_pipes: opt.AllowPipes = False,
     as_json: opt.Json = False,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Fit a model's scoring and calibration to your own speech."""
     from farfield.corpora import load_corpus
@@ -107,7 +110,7 @@ def adapt(
         views=views.split(","),
         labels=labels,
         seed=seed,
-        workers=workers(jobs),
+        workers=workers(jobs, scheduler),
     )
     _show_model(adapted, as_json)
 
@@ -129,6 +132,7 @@ def simulate(
     seed: opt.Seed = 0,
     allow_pipes: opt.AllowPipes = False,
     jobs: opt.Jobs = None,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Play a corpus through rooms into an array, with a manifest of the truth."""
     from farfield.corpora import load_corpus
@@ -147,7 +151,7 @@ def simulate(
         seed=seed,
     )
     corpus = load_corpus(data, allow_pipes=allow_pipes)
-    manifest = farfield.simulate(corpus, output, simulation, workers=workers(jobs))
+    manifest = farfield.simulate(corpus, output, simulation, workers=workers(jobs, scheduler))
     print(f"{output}: {len(manifest)} recordings")
 
 

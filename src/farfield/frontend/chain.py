@@ -80,10 +80,14 @@ class FrontEnd:
             steps.append((step[2] or "channel", tuple(float(n) for n in numbers if n)))
         return cls(text, tuple(steps))
 
-    def hear(self, recording: Recording, array: MicArray | None = None) -> Iterator[Stretch]:
-        """The voices in each stretch of a recording. Faulty channels are logged, once each."""
+    def hear(
+        self, recording: Recording, array: MicArray | None = None, *, warn: bool = True
+    ) -> Iterator[Stretch]:
+        """The voices in each stretch of a recording. `warn` logs faulty channels, once each."""
+        intake = self.intake(recording, array)
+        intake.warn = warn
         align = self.steps[0][0] in ("auto", "blend", "each", "separate")
-        for start_s, field, faults in fields(self.intake(recording, array), align=align):
+        for start_s, field, faults in fields(intake, align=align):
             yield Stretch(start_s, self.voices(field), faults)
 
     def intake(self, recording: Recording, array: MicArray | None) -> Intake:

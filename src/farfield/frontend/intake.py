@@ -35,6 +35,7 @@ class Intake:
     ) -> None:
         self.numbers, self.mics, playback = recording.channels, None, []
         self._told: set[Fault] = set()
+        self.warn = True
         if recording.total_channels > 1 and array:
             placed = array.place(recording.total_channels, recording.channels, recording.name)
             self.numbers, self.mics = tuple(placed), np.array(list(placed.values()))
@@ -64,7 +65,7 @@ class Intake:
             # More often a wrong channel layout than a broken microphone.
             if doubt := self.mics is not None and fault.kind == "dead":
                 field.placed = False
-            if fault not in self._told:
+            if self.warn and fault not in self._told:
                 reason = "; the array expects a microphone there, so no direction is given"
                 log.warning(f"{self.recording.name}: {fault}{reason * doubt}")
         self._told.update(faults)

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -39,6 +39,7 @@ _SCHEMA = (
         enrolment INTEGER NOT NULL REFERENCES enrolments ON DELETE CASCADE,
         number INTEGER NOT NULL, position TEXT, gain REAL NOT NULL, flac BLOB NOT NULL)""",
     "CREATE INDEX by_enrolment ON channels (enrolment)",
+    "CREATE TABLE prepared (key TEXT NOT NULL, data BLOB NOT NULL)",
 )
 
 
@@ -95,6 +96,7 @@ class Gallery:
                 self._prepare(database, name)
                 yield database
                 if write:
+                    database.execute("DELETE FROM prepared")
                     database.execute("UPDATE state SET revision = hex(randomblob(16))")
                     database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
@@ -201,6 +203,20 @@ class Gallery:
                 database.executemany(query, renewed)
                 database.execute("UPDATE state SET model = ?", (model.source,))
         return people
+
+    def prepared(self, key: str) -> bytes | None:
+        """What `keep` was given under `key`, unless the gallery has changed since."""
+        with self._transaction() as database:
+            row = database.execute("SELECT data FROM prepared WHERE key = ?", (key,)).fetchone()
+        return row and row[0]
+
+    def keep(self, key: str, data: bytes, revision: str) -> None:
+        """Store what was worked out from the gallery at `revision`, if it can be written."""
+        with suppress(FarfieldError), self._transaction() as database:
+            database.execute("DELETE FROM prepared")
+            query = "INSERT INTO prepared SELECT ?, ? FROM state WHERE revision = ?"
+            database.execute(query, (key, data, revision))
+            database.execute("COMMIT")
 
     def _take(self, row: int) -> Take | None:
         with self._transaction() as database:

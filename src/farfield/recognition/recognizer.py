@@ -21,7 +21,7 @@ from farfield.recognition.voiceprints import (
     the_one_talker,
     too_little_speech,
 )
-from farfield.speakers import Combination
+from farfield.speakers import Backend, Combination
 from farfield.types import PathLike
 from farfield.workers import Workers
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # these load parts of SciPy that would slow every command's s
     from farfield.recognition.steering import SteeredScores
 
 MAX_ENROLMENT_S = 3600
+_MANY = 100
 
 
 class Recognizer:
@@ -162,12 +163,25 @@ class Recognizer:
         """The people known now, also those whom another process has just enrolled."""
         revision = "" if self._corpus else self.gallery.revision
         if self._known is None or self._known[0] != revision:
-            if self._corpus:
-                people = self._people_of(self._corpus)
-            else:
-                people = self.gallery.voiceprints(self.model, self._embed_again)
-            self._known = revision, Roster(self.model.backend, people)
+            known = (
+                Roster(self.model.backend, self._people_of(self._corpus)) if self._corpus else None
+            )
+            self._known = revision, known or self._gallerys_roster(revision)
         return self._known[1]
+
+    def _gallerys_roster(self, revision: str) -> Roster:
+        """Preparing thousands of people takes longer than a recording, so the gallery keeps that."""
+        model, backend = self.model, self.model.backend
+        key = (
+            isinstance(backend, Backend)
+            and f"{model.source} {model.embedder.fingerprint} {backend.fingerprint}"
+        )
+        if key and (data := self.gallery.prepared(key)):
+            return Roster.unpacked(backend, data)
+        roster = Roster(backend, self.gallery.voiceprints(model, self._embed_again))
+        if key and len(roster.names) > _MANY:
+            self.gallery.keep(key, roster.packed(), revision)
+        return roster
 
     def _gallerys_model(self) -> Model:
         remembered = self.gallery.model

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from farfield.errors import FarfieldError
 from farfield.recognition.voiceprints import Heard, Voiceprint
-from farfield.speakers import AnyBackend
+from farfield.speakers import AnyBackend, Side
 from farfield.types import Real
 
 VERIFY_RATE = 0.01
@@ -87,6 +88,19 @@ class Roster:
     def __init__(self, backend: AnyBackend, people: Mapping[str, Sequence[Voiceprint]]) -> None:
         self.backend, self.names = backend, list(people)
         self._side = enrolment_side(backend, list(people.values())) if people else None
+
+    def packed(self) -> bytes:
+        """For `unpacked`, with the same back end, which must be one for embeddings."""
+        names = np.frombuffer("\n".join(self.names).encode(), np.uint8)
+        arrays = {key: np.ascontiguousarray(value) for key, value in vars(self._side).items()}
+        return safetensors.numpy.save(arrays | {"names": names})
+
+    @classmethod
+    def unpacked(cls, backend: AnyBackend, data: bytes) -> "Roster":
+        roster, arrays = cls(backend, {}), safetensors.numpy.load(data)
+        roster.names = arrays.pop("names").tobytes().decode().split("\n")
+        roster._side = Side(**arrays)
+        return roster
 
     def decide(self, heard: Heard, rate: float, claimed: str | None = None) -> Result:
         """Name the talkers, so that a recording of strangers gets a name in a share `rate`."""

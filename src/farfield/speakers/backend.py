@@ -1,5 +1,6 @@
 """From two embeddings to a score: projection, cosine or PLDA, normalisation, calibration."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,6 +51,15 @@ class Backend:
     closest: int = 200
     cleanness: Real | None = None
     calibration: Calibration | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two back ends whose prepared sides are the same."""
+        parts = [*vars(self.projection).values(), self.cohort, self.cleanness, self.closest]
+        parts += [self.plda.mean, self.plda.between, self.plda.within] if self.plda else []
+        return str(
+            [zlib.crc32(np.ascontiguousarray(part).data) for part in parts if part is not None]
+        )
 
     def enrolments(self, embeddings: Sequence[Sequence[Real]], seconds: Real) -> Side:
         """One speaker for each group of (D,) embeddings, with their seconds of speech in all."""

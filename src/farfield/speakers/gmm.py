@@ -15,6 +15,10 @@ from farfield.types import Index, Real
 BEAM = 9.0  # components this many nats under a frame's best get no share of it
 _BLOCK_VALUES = 1 << 18  # scores at a time: they then stay in the cache for the passes over them
 _FULL_CANDIDATES = 20
+_OVERSHOOT = 0.8
+_DENSE = (
+    4096  # up to so many means, finding the few components that matter costs more than it saves
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,29 +77,40 @@ class Gmm:
         """(T,) of (T, F) features. Every component counts, which is fastest when they are few."""
         if self.full:
             return self.posteriors(features)[1]
-        found = np.empty(len(features))
-        for first, scores in self._diagonal_scores(features):
-            best = scores.max(axis=1, keepdims=True)
-            np.exp(np.maximum(np.subtract(scores, best, out=scores), -80, out=scores), out=scores)
-            found[first : first + len(scores)] = best[:, 0] + np.log(np.einsum("tc->t", scores))
-        return found
+        found = [likelihoods for _, _, _, likelihoods in self.dense_posteriors(features)]
+        return np.concatenate([np.zeros(0), *found])
 
-    def _diagonal_scores(self, features: Real) -> Iterator[tuple[int, Real]]:
-        """Each block's first frame, and its (frames, C) weighted log densities in one buffer."""
-        dims, components = features.shape[1], len(self.weights)
-        size = max(_BLOCK_VALUES // components, 256)
+    def dense_posteriors(self, features: Real) -> Iterator[tuple[Real, Real, Real, Real]]:
+        """For each block: [x, x², 1], (C, frames) shares, their sums, and the log-likelihoods.
+
+        With components along the rows, every pass over the scores runs along long vectors.
+        """
+        form = np.ascontiguousarray(self._diagonal_form.T)
+        for _, powers in self._powers(features, _BLOCK_VALUES // 2):
+            shares = form @ powers.T
+            shares -= (best := shares.max(axis=0))
+            totals = np.exp(np.maximum(shares, -60, out=shares), out=shares).sum(axis=0)
+            yield powers, shares, totals, best + np.log(totals, dtype=float)
+
+    def _powers(self, features: Real, values: int) -> Iterator[tuple[int, Real]]:
+        """Each block's first frame, and its (frames, 2F + 1) [x, x², 1] in one reused buffer."""
+        dims, size = features.shape[1], min(max(values // len(self.weights), 256), 1 << 13)
         powers = np.ones((min(size, len(features)), 2 * dims + 1), np.float32)
-        buffer = np.empty((len(powers), components), np.float32)
         for first in range(0, len(features), size):
             block = features[first : first + size]
-            rows, scores = powers[: len(block)], buffer[: len(block)]
+            rows = powers[: len(block)]
             np.square(np.subtract(block, self.centre, out=rows[:, :dims]), out=rows[:, dims:-1])
-            yield first, np.matmul(rows, self._diagonal_form, out=scores)
+            yield first, rows
 
     def _candidates(self, features: Real, beam: float) -> Iterator[tuple[Index, Real]]:
         """Flat places in (T, C), and scores, of the components that matter to each frame."""
         components = len(self.weights)
-        for first, scores in self._diagonal_scores(features):
+        buffer = None
+        for first, powers in self._powers(features, _BLOCK_VALUES):
+            scores = np.matmul(
+                powers, self._diagonal_form, out=None if buffer is None else buffer[: len(powers)]
+            )
+            buffer = scores
             if self.full:  # the diagonal only preselects, so its beam would be too narrow
                 rank = max(components - _FULL_CANDIDATES, 0)
                 least = np.partition(scores, rank, axis=1)[:, rank]
@@ -139,6 +154,8 @@ class GmmStatistics:
 
     @classmethod
     def gather(cls, gmm: Gmm, features: Real) -> "GmmStatistics":
+        if not gmm.full and gmm.means.size <= _DENSE:
+            return cls._gather_densely(gmm, features)
         counts, first = np.zeros(len(gmm.weights)), np.zeros(gmm.means.shape)
         second, log_likelihood = np.zeros(gmm.covariances.shape), 0.0
         size = 1 << 16 if gmm.full else 1 << 13  # float32 sums stay short
@@ -157,6 +174,15 @@ class GmmStatistics:
                 weighted = block[columns.indices[group]] * np.sqrt(columns.data[group])[:, None]
                 second[component] += weighted.T @ weighted
         return cls(counts, first, second, log_likelihood)
+
+    @classmethod
+    def _gather_densely(cls, gmm: Gmm, features: Real) -> "GmmStatistics":
+        dims = gmm.means.shape[1]
+        sums, log_likelihood = np.zeros((len(gmm.weights), 2 * dims + 1)), 0.0
+        for powers, shares, totals, likelihoods in gmm.dense_posteriors(features):
+            sums += shares @ (powers / totals[:, None])
+            log_likelihood += likelihoods.sum()
+        return cls(sums[:, -1], sums[:, :dims], sums[:, dims:-1], log_likelihood)
 
     def __add__(self, other: "GmmStatistics") -> "GmmStatistics":
         return GmmStatistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values())))
@@ -202,15 +228,30 @@ def with_full_covariances(gmm: Gmm) -> Gmm:
     return Gmm(gmm.weights, gmm.means, gmm.variances[:, None] * np.eye(gmm.means.shape[1]))
 
 
-def fit_gmm(features: Real, components: int, *, passes: int = 4, floor: float = 1e-3) -> Gmm:
-    """A diagonal mixture for (T, F) features in memory: double it, run `passes` of EM, repeat."""
+def fit_gmm(
+    features: Real, components: int, *, passes: tuple[int, int] = (4, 4), floor: float = 1e-3
+) -> Gmm:
+    """A diagonal mixture for (T, F) features in memory: double it, run EM, and repeat.
+
+    Args:
+        passes: Of EM after each doubling, and after the last.
+    """
     variances = np.maximum(features.var(axis=0, dtype=float), 1e-10)
     gmm = Gmm(np.ones(1), features.mean(axis=0, dtype=float)[None], variances[None])
     while (size := min(2 * len(gmm.weights), components)) > len(gmm.weights):
         gmm = split_gmm(gmm, size)
-        sample = features[:: max(len(features) // (1000 * size), 1)]
-        for _ in range(passes):
-            gmm = update_gmm(gmm, GmmStatistics.gather(gmm, sample), floor=floor)
+        sample = features[
+            :: max(len(features) // ((1000 if size == components else 100) * size), 1)
+        ]
+        for left in reversed(range(passes[size == components])):
+            new = update_gmm(gmm, GmmStatistics.gather(gmm, sample), floor=floor)
+            # EM's steps are too short, so all but the last go further in their direction. That
+            # holds only while no component is reseeded, which shows as a leap.
+            steps = new.means - gmm.means
+            smooth = left and (steps**2 < 4 * gmm.variances).all()
+            gmm = (
+                Gmm(new.weights, new.means + _OVERSHOOT * steps, new.covariances) if smooth else new
+            )
     return gmm
 
 

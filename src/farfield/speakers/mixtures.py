@@ -131,4 +131,9 @@ class MixtureBackend:
     def _trained(self, frames: Real) -> Gmm:
         if self.ubm:
             return adapt_means(self.ubm, frames, self.relevance)
-        return fit_gmm(frames, min(self.components, len(frames) // _FRAMES_A_COMPONENT), floor=0.01)
+        return fit_gmm(
+            frames,
+            min(self.components, len(frames) // _FRAMES_A_COMPONENT),
+            passes=(1, 8),
+            floor=0.01,
+        )

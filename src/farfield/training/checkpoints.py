@@ -50,7 +50,7 @@ class Checkpoint:
 @contextmanager
 def checkpoints(folder: PathLike, *, keep: bool) -> Iterator[Checkpoint]:
     """The root of a run's checkpoints. Unless they are kept, a run that ends well removes them."""
-    folder = Path(folder)
+    folder = Path(folder).absolute()
     mark = folder / _MARK
     try:
         if folder.exists() and not mark.exists() and any(folder.iterdir()):

@@ -112,10 +112,12 @@ def train_extractor(
     places: Sequence[Checkpoint], ubm: Gmm, settings: TrainingSettings, workers: Workers
 ) -> TotalVariability:
     def next_pass(model: TotalVariability) -> dict[str, Real]:
-        if model.is_large:  # then one process, whose products use every core
+        if model.is_large and not workers.scheduler:  # one process, whose products use every core
             statistics = _ivector_statistics(model, places)
         else:
-            groups = batched(places, max(len(places) // 16, 8))
+            # Large sums cost more to send than to make, so then each worker returns just one.
+            size = -(-len(places) // workers.count) if model.is_large else max(len(places) // 16, 8)
+            groups = batched(places, size)
             statistics = reduce(add, workers.map(partial(_ivector_statistics, model), groups))
         return {"loadings": update_total_variability(model, statistics).loadings}
 
@@ -137,7 +139,7 @@ def _ivectors(model: TotalVariability, places: Sequence[Checkpoint]) -> Real:
 
 
 def ivectors_of(places: Sequence[Checkpoint], model: TotalVariability, workers: Workers) -> Real:
-    if model.is_large:
+    if model.is_large and not workers.scheduler:
         return _ivectors(model, places)
     groups = batched(places, 16)
     return np.concatenate(list(workers.map(partial(_ivectors, model), groups, "I-vectors")))

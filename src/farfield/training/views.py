@@ -125,6 +125,6 @@ def _closest_voice(front_end: FrontEnd, heard: Real, array: MicArray | None, tal
         level = frames.std(axis=1)
         return (level - level.mean()) / (level.std() + 1e-20)
 
-    stretch = next(front_end.hear(Recording.open(heard, RATE), array))
+    stretch = next(front_end.hear(Recording.open(heard, RATE), array, warn=False))
     signals = [voice.signal for voice in stretch.voices] or [heard[0]]
     return max(signals, key=lambda signal: contour(signal) @ contour(talker[: len(signal)]))
