@@ -17,7 +17,7 @@ import soundfile
 
 import farfield
 from farfield.audio import resample
-from farfield.corpora import read_trials
+from farfield.corpora import Trials, read_trials
 from farfield.recognition.roster import IDENTIFY_RATE, VERIFY_RATE, Roster
 from farfield.recognition.scoring import score_heard
 from farfield.recognition.voiceprints import heard_in
@@ -58,7 +58,10 @@ def stretches_of(root, case, name):
 
 def hear_batch(args, models, case, names):
     """For each name, what each model hears. The front end runs once for all of them."""
-    stored = args.cache and args.cache / f"{case.replace('/', '_')}-{names[0]}.pickle"
+    stored = (
+        args.cache
+        and args.cache / f"{case.replace('/', '_')}-{names[0]}{'+' * (args.every - 1)}.pickle"
+    )
     if stored and stored.exists():
         found = pickle.loads(stored.read_bytes())
     else:
@@ -111,8 +114,9 @@ def decisions(backend, trials, people, tests):
     return np.mean(accepted), np.mean(mistaken), np.mean(named)
 
 
-def talkers_found(root, case, names, tests):
-    """How often the count of talkers is right, and how many of them are found within 10°."""
+def talkers_found(root, case, trials, tests, backend, people):
+    """How often the count is right, a talker is found within 10°, and a name gets its own place."""
+    names = trials.tests
     with (root / "truth.tsv").open() as file:
         truth = {row["test"]: row for row in csv.DictReader(file, delimiter="\t")}
     keys = ["azimuth_deg", "interferer_azimuth_deg"][: 1 + case.startswith("rival")]
@@ -128,7 +132,17 @@ def talkers_found(root, case, names, tests):
             placed.append(
                 any(abs((a - float(truth[name][key]) + 180) % 360 - 180) <= 10 for a in found)
             )
-    return np.mean(counted), np.mean(placed)
+    everyone, own = Roster(backend, dict(zip(trials.enrolments, people))), []
+    for row, column in zip(trials.rows[trials.targets], trials.columns[trials.targets]):
+        best = everyone.decide(tests[column], VERIFY_RATE, trials.enrolments[row]).talkers[:1]
+        wanted = float(truth[names[column]]["azimuth_deg"])
+        own.append(
+            any(
+                t.azimuth_deg is not None and abs((t.azimuth_deg - wanted + 180) % 360 - 180) <= 10
+                for t in best
+            )
+        )
+    return np.mean(counted), np.mean(placed), np.mean(own)
 
 
 def main():
@@ -140,8 +154,17 @@ def main():
     )
     parser.add_argument("--cache", type=Path, help="keep the front ends' output here")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--every", type=int, default=1, help="use every so many tests")
     args = parser.parse_args()
     trials, models = read_trials(args.set / "trials"), [farfield.Model.load(m) for m in args.models]
+    kept = trials.columns % args.every == 0
+    trials = Trials(
+        trials.enrolments,
+        trials.tests[:: args.every],
+        trials.rows[kept],
+        trials.columns[kept] // args.every,
+        trials.targets[kept],
+    )
 
     def hear(case, names):
         done = farfield.Workers(args.jobs).map(
@@ -153,8 +176,8 @@ def main():
         [each.talkers[:1] for each in heard] for heard in hear("enroll/auto", trials.enrolments)
     ]
     print(
-        "| Case | Model | EER | Impostors | Strangers | Named | Counted | Within 10° |\n"
-        + "|---" * 8
+        "| Case | Model | EER | Impostors | Strangers | Named | Counted | Within 10° | Own place |\n"
+        + "|---" * 9
         + "|"
     )
     for case in args.cases:
@@ -165,7 +188,7 @@ def main():
             found = farfield.evaluate(scores, trials.targets, trials.speakers())
             rates = (
                 *decisions(model.backend, trials, people, tests),
-                *talkers_found(args.set, case, trials.tests, tests),
+                *talkers_found(args.set, case, trials, tests, model.backend, people),
             )
             eer = "{:.1f} ({:.1f}–{:.1f})".format(*100 * np.r_[found.eer, found.eer_interval])
             print(

@@ -21,7 +21,7 @@ def azimuths(array, path):
 
 def evaluation_set(args):
     with (args.set / "truth.tsv").open() as file:
-        truth = list(csv.DictReader(file, delimiter="\t"))
+        truth = list(csv.DictReader(file, delimiter="\t"))[:: args.every]
     for condition in ("reverb", "noisy", "rival"):
         keys = ["azimuth_deg", "interferer_azimuth_deg"][: 1 + (condition == "rival")]
         paths = [args.set / condition / f"{row['test']}.flac" for row in truth]
@@ -81,6 +81,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, help="the folder with speech/ and recordings/")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--every", type=int, default=1, help="use every so many tests")
     args = parser.parse_args()
     for name in args.only:
         parts[name](args)

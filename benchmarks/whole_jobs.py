@@ -58,7 +58,10 @@ def scoring(args, trials, condition, output, *options):
 
 
 def beside_kaldi(args, folder):
-    hours, both = as_wav(args.speech, folder / "wav") / 3600, [folder / "theirs", folder / "ours"]
+    hours, both = (
+        as_wav(args.speech, folder / "wav", args.every) / 3600,
+        [folder / "theirs", folder / "ours"],
+    )
     theirs = process(*PEER, "train", folder / "wav", folder / "kaldi")[0]
     ours = process(sys.executable, "-c", OURS_AT_KALDIS_SIZE, folder / "wav", folder / "model")[0]
     trials, model = args.set / "trials", ["--model", folder / "model"]

@@ -109,9 +109,10 @@ class Protocol:
 
     def heard(self, room, front_end, model):
         """What a model hears of the enrolments, and of the tests."""
-        extractors = [(name, "original") for name in EXTRACTORS]
-        hearers = [OURS] if model == OURS else extractors
-        if (room, front_end, hearers[0]) not in self._heard:
+        hearers = [(name, "original") for name in EXTRACTORS]
+        if front_end == "auto" or room == CLEAN:
+            hearers.append(OURS)
+        if (room, front_end, BASELINE) not in self._heard:
             signals = [signal for _, _, signal in self.enrolments + self.tests]
             sources = [self.models[each].source for each in hearers]
             jobs = [

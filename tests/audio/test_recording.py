@@ -86,3 +86,22 @@ def test_files_from_other_projects_open():
     paths = [*SHARED.glob("formats/*/*.wav"), *SHARED.glob("formats/*/*.m4a")]
     assert len(paths) > 30
     assert all(Recording.open(path).read().size for path in paths)
+
+
+@pytest.mark.parametrize("name", ["phone.m4a", "film.mp4"])
+def test_a_phone_recording_and_the_sound_of_a_video_are_read(name, tmp_path):
+    import av
+
+    tones = 0.3 * np.sin(2 * np.pi * np.outer([440, 1000], np.arange(48_000)) / 48_000)
+    with av.open(tmp_path / name, "w") as container:
+        pictures = (
+            container.add_stream("mpeg4", 5, width=16, height=16) if name == "film.mp4" else None
+        )
+        stream = container.add_stream("aac", 48_000, layout="stereo")
+        frame = av.AudioFrame.from_ndarray(tones.astype(np.float32), "fltp", "stereo")
+        frame.sample_rate, frame.pts = 48_000, 0
+        container.mux([*stream.encode(frame), *stream.encode()])
+        if pictures:
+            container.mux([*pictures.encode(av.VideoFrame(16, 16, "yuv420p")), *pictures.encode()])
+    samples = Recording.open(tmp_path / name).read(16_000)[:, :16_000]
+    assert abs(np.fft.rfft(samples)).argmax(axis=1).tolist() == [440, 1000]

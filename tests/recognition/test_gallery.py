@@ -8,13 +8,17 @@ import numpy as np
 import pytest
 from support import EXAMPLES, RATE, example, voice
 
+import farfield
 from farfield import FarfieldError, Gallery, Recognizer
+from farfield.recognition import Voiceprint
+from farfield.recognition.gallery import Take
 
 ENROLLER = """
 import sys, farfield
 recognizer = farfield.Recognizer(gallery=sys.argv[1])
 for index in range(int(sys.argv[4])):
     print(recognizer.enroll(f"{sys.argv[3]}{index}", sys.argv[2]).speaker, flush=True)
+    assert recognizer.identify(sys.argv[2]).talkers
 """
 
 
@@ -50,9 +54,9 @@ def test_enrolling_again_adds_and_another_recognizer_sees_it(path):
 
 
 def test_processes_enrol_at_once(path):
-    processes = [enroller(path, prefix, 5) for prefix in "abc"]
+    processes = [enroller(path, prefix, 3) for prefix in "abcdefgh"]
     told = [name for process in processes for name in process.communicate()[0].split()]
-    assert len(told) == 15
+    assert len(told) == 24
     assert names(path) == sorted(told)
 
 
@@ -128,3 +132,23 @@ def test_a_newer_or_foreign_file_is_refused_untouched(path, change, cause):
     with pytest.raises(FarfieldError, match=cause):
         recognizer.enroll("cori", voice("cori"), rate=RATE)
     assert path.read_bytes() == before
+
+
+def test_a_large_roster_is_kept_prepared_until_somebody_is_removed(tmp_path, rng):
+    recognizer = farfield.Recognizer(gallery=tmp_path / "many")
+    recognizer.enroll("Zebulon", voice("john"), rate=RATE)
+    model, take = recognizer.model, Take(farfield.Recording.open(np.zeros(16), RATE), None, "auto")
+    for number in range(120):
+        made_up = Voiceprint(rng.standard_normal(model.embedder.dims), 10)
+        recognizer.gallery.add(f"person {number}", [(take, made_up)], model)
+    first = recognizer.identify(voice("john", 4, 6), RATE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(farfield.Gallery, "voiceprints")
+        assert (
+            farfield.Recognizer(gallery=tmp_path / "many").identify(voice("john", 4, 6), RATE)
+            == first
+        )
+    assert first.speaker == "Zebulon"
+    recognizer.gallery.remove("Zebulon")
+    assert not any(b"Zebulon" in path.read_bytes() for path in tmp_path.glob("many*"))
+    assert recognizer.identify(voice("john", 4, 6), RATE).speaker != "Zebulon"

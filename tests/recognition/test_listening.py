@@ -1,13 +1,21 @@
 import json
+import os
+import queue
+import shutil
 import signal
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
+from itertools import islice
 
 import numpy as np
 import pytest
+import soundfile
 from support import EXAMPLES, RATE, degrees_off, example, voice
 
 import farfield
+from farfield.audio.live import Device
 from farfield.geometry import unit_vectors
 from farfield.rooms import play
 
@@ -88,3 +96,65 @@ def test_the_command_ends_cleanly(ending, tmp_path):
             process.stdout.close()
         _, errors = process.communicate(b"" if ending == "Ctrl-C" else data[9 * RATE * 8 + 3 :], 60)
     assert (process.returncode, errors) == (0, b"")
+
+
+@pytest.mark.skipif(not shutil.which("pulseaudio"), reason="needs PulseAudio for a virtual device")
+def test_a_virtual_sound_device_is_heard(tmp_path):
+    environment = os.environ | {"HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)}
+    sink = "module-null-sink sink_name=room channels=2 rate=16000 norewinds=1"
+    server = [
+        "pulseaudio",
+        "-n",
+        "--exit-idle-time=-1",
+        "-L",
+        sink,
+        "-L",
+        "module-native-protocol-unix",
+    ]
+    listen = [
+        sys.executable,
+        "-m",
+        "farfield",
+        "listen",
+        "pulse",
+        "--channels",
+        "2",
+        "--rate",
+        "16000",
+    ]
+    with ExitStack() as running:
+
+        def start(*command):
+            process = running.enter_context(
+                subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)
+            )
+            running.callback(process.kill)
+            return process
+
+        def wait_for(kind):
+            for _ in range(300):
+                if start("pactl", "list", "short", kind).stdout.read():
+                    return
+                time.sleep(0.1)
+            pytest.fail(f"PulseAudio has no {kind}")
+
+        start(*server)
+        wait_for("sinks")
+        listener = start(*listen, "--enroll", EXAMPLES / "people", "--json")
+        wait_for("source-outputs")
+        soundfile.write(tmp_path / "said.wav", example("kitchen")[:2].T, RATE)
+        start("paplay", tmp_path / "said.wav").wait(30)
+        time.sleep(1.5)
+        listener.send_signal(signal.SIGINT)
+        answers = [json.loads(line) for line in listener.communicate(timeout=30)[0].splitlines()]
+    assert listener.returncode == 0
+    assert "john" in [talker["speaker"] for each in answers for talker in each["talkers"]]
+
+
+def test_falling_behind_a_device_is_said(caplog):
+    waiting = queue.SimpleQueue()
+    for lost in [False] * 100 + [True]:
+        waiting.put((None if lost else np.ones((1, 4)), lost))
+    blocks = list(islice(Device("usb", 0, 1, RATE)._delivered(waiting, np.zeros((1, 4))), 101))
+    assert [block.any() for block in blocks[-2:]] == [True, False]
+    assert ["behind usb" in caplog.messages[0], "was lost" in caplog.messages[1]] == [True, True]

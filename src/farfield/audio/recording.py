@@ -193,7 +193,7 @@ def _channel_files(name: str) -> list[Path]:
     if matches := glob.glob(name):  # noqa: PTH207 - pathlib cannot match an absolute pattern
         return [Path(match) for match in sorted(matches, key=natural_order)]
     parts = [Path(part.strip()) for part in name.split(",") if part.strip()]
-    return parts if any(part.exists() for part in parts) else [Path(name)]
+    return parts if any(map(os.path.exists, parts)) else [Path(name)]
 
 
 def _side_by_side(sources: Sequence[Source], start: int) -> Iterator[Real]:

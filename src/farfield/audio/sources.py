@@ -145,13 +145,16 @@ class Samples:
 
 def open_file(name: PathLike) -> Source:
     path = Path(name)
-    if not path.exists():
-        raise FarfieldError(f"{path}: no such file")
+    try:
+        size = path.stat().st_size
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "not a file's name"
+        raise FarfieldError(f"{path}: {reason.lower()}") from error
     if path.is_dir():
         raise FarfieldError(f"{path} is a folder: for one file a channel, give '{path}/*'")
     if not path.is_file():
         return Samples.decode(path.read_bytes(), str(path))  # a pipe can be read only once
-    if path.stat().st_size == 0:
+    if size == 0:
         raise FarfieldError(f"{path}: the file is empty")
     if path.suffix.lower() in CONTAINER_SUFFIXES:
         return SoundTrack.open(path)
@@ -170,7 +173,7 @@ def _open_ended(path: PathLike) -> mmap.mmap:
     with Path(path).open("rb") as file:
         view = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     if (place := view.find(b"data\0\0\0\0")) >= 0:
-        view[place + 4 : place + 8] = b"\xff" * 4
+        view[place + 4 : place + 8] = min(len(view) - place - 8, 2**32 - 1).to_bytes(4, "little")
     return view
 
 

@@ -31,6 +31,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         app(prog_name="farfield")
-    except FarfieldError as error:
+    except (FarfieldError, OSError) as error:
         logging.getLogger("farfield").error(" ".join(str(error).splitlines()))
         sys.exit(2)

@@ -15,6 +15,10 @@ from farfield.files import replacing
 from farfield.types import PathLike, Real
 
 KALDI_SUFFIXES = (".ark", ".scp")
+_DAMAGE = (
+    *(OSError, EOFError, KeyError, ValueError, AssertionError, RuntimeError),
+    *(struct.error, zipfile.BadZipFile),
+)
 
 
 def holds_embeddings(path: PathLike) -> bool:
@@ -67,7 +71,7 @@ class Embeddings:
         try:
             kaldi = Path(path).suffix in KALDI_SUFFIXES
             loaded = cls._load_kaldi(Path(path)) if kaldi else cls._load_numpy(path)
-        except (OSError, KeyError, ValueError, AssertionError, RuntimeError, struct.error) as error:
+        except _DAMAGE as error:
             raise FarfieldError(f"{path}: cannot read embeddings ({error})") from error
         vectors = loaded.vectors
         if vectors.ndim != 2 or len(vectors) != len(loaded.ids) or not np.isfinite(vectors).all():

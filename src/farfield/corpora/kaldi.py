@@ -1,5 +1,6 @@
 """Kaldi data directories: wav.scp, with utt2spk and segments if they are there."""
 
+import os
 from pathlib import Path
 
 from farfield.corpora.corpus import Utterance
@@ -25,8 +26,9 @@ def beside(location: str, folder: Path) -> str:
     """A relative path counts from the working directory, as in Kaldi, or else from `folder`."""
     if location.endswith("|"):
         return location
-    found = Path(location) if Path(location).exists() else folder / location
-    return str((found if found.exists() else Path(location)).absolute())
+    # Not Path.exists, which raises for a name that is too long or a folder that is closed.
+    found = next(filter(os.path.exists, (Path(location), folder / location)), Path(location))
+    return str(found.absolute())
 
 
 def read_data_directory(folder: Path) -> list[Utterance]:

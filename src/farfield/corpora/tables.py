@@ -104,9 +104,12 @@ def _splitter(separator: str | None) -> Callable[[str], list[str]]:
         return words
 
     def split(line: str) -> list[str]:
-        cells = next(
-            csv.reader([line.rstrip(separator)], delimiter=separator, skipinitialspace=True)
-        )
+        try:
+            cells = next(
+                csv.reader([line.rstrip(separator)], delimiter=separator, skipinitialspace=True)
+            )
+        except csv.Error:  # a field of absurd length, which the callers then report with its line
+            return [line]
         cells = [cell.strip() for cell in cells]
         return words(line) if len(cells) == 1 else cells
 

@@ -123,7 +123,9 @@ def read_scores(path: PathLike, trials: Trials) -> Real:
             if not np.isfinite(values[-1]).all():
                 raise ValueError
         except ValueError:
-            raise table.fault(lambda row: not _is_score(row[roles["score"]]), "a score") from None
+            raise table.fault(
+                lambda row: len(row) != table.width or not _is_score(row[roles["score"]]), "a score"
+            ) from None
         rows = _numbers(block[roles["enrolment"]], enrolments)
         keys.append(_pair_keys(rows, _numbers(block[roles["test"]], tests)))
     given, scores = np.concatenate(keys), np.concatenate(values)

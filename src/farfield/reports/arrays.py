@@ -35,9 +35,9 @@ def draw_array(
         return beam_pattern_db(array.positions, look, directions, frequency_hz).clip(_FLOOR_DB)
 
     azimuths, elevations = np.linspace(0, 360, 721), np.linspace(-90, 90, 181)
-    cut = figure.add_subplot(grid[1], projection="polar", title="Gain (dB) by azimuth")
+    cut = figure.add_subplot(grid[1], projection="polar")
     cut.plot(np.radians(azimuths), gain_db(azimuths, elevation_deg))
-    cut.set(ylim=(_FLOOR_DB, 1), yticks=[-20, -10, 0])
+    cut.set(title="Gain (dB) by azimuth", ylim=(_FLOOR_DB, 1), yticks=[-20, -10, 0])
 
     sphere = figure.add_subplot(grid[2], title="Gain in all directions")
     gains = gain_db(azimuths, elevations[:, None])

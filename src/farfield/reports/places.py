@@ -1,6 +1,7 @@
 """Where talkers are: a map with their tracks, a steered response, and a meeting's timeline."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ _AZIMUTHS = {"xlabel": "Azimuth (°)", "xlim": (0, 360), "xticks": range(0, 361,
 
 def draw_located(found: Located, mics: Real) -> Figure:
     side = f" (searched towards {found.half_space})" if found.half_space else ""
-    figure = new_figure(f"Talkers in {found.recording}{side}", 13, 4.2)
+    figure = new_figure(f"Talkers in {Path(found.recording).name}{side}", 13, 4.2)
     placed = any(source.position_m for source in found.sources)
     names = ["map"] * (found.map is not None) + ["track"] + ["plan"] * placed
     axes = figure.subplot_mosaic([names])
@@ -52,7 +53,7 @@ def _draw_map(axes: Any, found: Located, azimuths: Real, elevations: Real, power
     rows = []
     for ring in (elevations == elevation for elevation in rings):
         gaps = abs((around[:, None] - azimuths[ring] + 180) % 360 - 180)
-        near = gaps.min(axis=1) <= (360 if ring.sum() < 30 else 6)
+        near = gaps.min(axis=1) * np.cos(np.radians(elevations[ring][0])) <= 1.5
         rows.append(np.where(near, power[ring][gaps.argmin(axis=1)], np.nan))
     axes.figure.colorbar(axes.pcolormesh(around, rings, rows, cmap="Greys", rasterized=True))
     axes.set(ylabel="Elevation (°)")
@@ -67,8 +68,18 @@ def draw_steered(found: SteeredScores, truth_deg: tuple[float, float] | None = N
     image = axes.pcolormesh(found.azimuths_deg, found.elevations_deg, found.scores, rasterized=True)
     figure.colorbar(image, label="Score")
     searched = found.azimuths_deg[:-1][np.isfinite(found.scores[:, :-1]).any(axis=0)]
-    axes.set(xlim=(searched.min(), searched.max()))
-    axes.plot(*found.peak[:2], "o", mfc="none", mec="r", mew=2, ms=12, label="Highest score")
+    up = found.elevations_deg[np.isfinite(found.scores).any(axis=1)]
+    axes.set(xlim=(searched.min(), searched.max()), ylim=(up.min(), up.max()))
+    axes.plot(
+        *found.peak[:2],
+        "o",
+        mfc="none",
+        mec="r",
+        mew=2,
+        ms=12,
+        label="Highest score",
+        clip_on=False,
+    )
     if truth_deg:
         axes.plot(*truth_deg, "s", mfc="none", mec="k", mew=2, ms=12, label="Truth")
     figure.legend(loc="outside lower center", ncols=2)
@@ -78,20 +89,21 @@ def draw_steered(found: SteeredScores, truth_deg: tuple[float, float] | None = N
 def draw_turns(turns: Sequence[Turn], recording: str) -> Figure:
     names = list(dict.fromkeys(turn.speaker for turn in turns))
     seated = any(turn.azimuth_deg is not None for turn in turns)
-    figure = new_figure(f"Who spoke when in {recording}", 13, max(3.5, 1.2 + 0.35 * len(names)))
+    figure = new_figure(
+        f"Who spoke when in {Path(recording).name}", 13, max(3.5, 1.2 + 0.35 * len(names))
+    )
     grid = figure.add_gridspec(1, 1 + seated, width_ratios=[3, 1][: 1 + seated])
     timeline = figure.add_subplot(grid[0], xlabel="Time (s)")
     timeline.set_yticks(range(len(names)), [plain(name) for name in names])
     timeline.invert_yaxis()
     if seated:
-        seats = figure.add_subplot(
-            grid[1], projection="polar", title="Seats, a ring each", yticks=[]
-        )
+        seats = figure.add_subplot(grid[1], projection="polar")
+        seats.set(title="Seats, a ring a person", yticks=range(len(names)), yticklabels=[])
         seats.set_ylim(-2, len(names))
     for row, name in enumerate(names):
         own = [turn for turn in turns if turn.speaker == name]
         spans = [(turn.start_s, turn.end_s - turn.start_s) for turn in own]
         timeline.broken_barh(spans, (row - 0.4, 0.8), color=f"C{row}")
         if angles := [turn.azimuth_deg for turn in own if turn.azimuth_deg is not None]:
-            seats.scatter(np.radians(angles), [row] * len(angles), color=f"C{row}", alpha=0.6)
+            seats.scatter(np.radians(angles), [row] * len(angles), s=90, color=f"C{row}", alpha=0.7)
     return figure

@@ -27,7 +27,7 @@ def draw_responses(scene: Scene, responses: Real, rate: int) -> Figure:
     axes["wave"].plot(times, responses[0], linewidth=0.6)
     axes["wave"].set(ylabel="Microphone 0", xlim=(0, times[-1]))
     axes["decay"].plot(times, schroeder_db(responses**2).T, linewidth=0.8)
-    axes["decay"].set(xlabel="Time (s)", ylabel="Energy left, each microphone (dB)")
+    axes["decay"].set(xlabel="Time (s)", ylabel="Energy left (dB)")
     axes["decay"].set(xlim=(0, times[-1]), ylim=(-65, 2))
     return figure
 
