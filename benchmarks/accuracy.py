@@ -176,9 +176,8 @@ def main():
         [each.talkers[:1] for each in heard] for heard in hear("enroll/auto", trials.enrolments)
     ]
     print(
-        "| Case | Model | EER | Impostors | Strangers | Named | Counted | Within 10° | Own place |\n"
-        + "|---" * 9
-        + "|"
+        "| Case | Model | EER | Impostors | Strangers | Named | Counted | Within 10° "
+        "| Own place |\n" + "|---" * 9 + "|"
     )
     for case in args.cases:
         for name, model, people, tests in zip(

@@ -16,11 +16,15 @@ add-deltas ark:mfcc ark:- | apply-cmvn-sliding --center=true --cmn-window=300 ar
     select-voiced-frames ark:- ark,s,cs:vad ark:feats
 """
 POSTERIORS = "gmm-global-get-post --n=20 --min-post=0.025 ubm ark:feats ark:post\n"
-EXTRACT = "ivector-extract --compute-objf-change=false ie ark:feats ark,s,cs:post ark:- | ivector-normalize-length ark:- ark:raw\n"
-PROJECT = "ivector-subtract-global-mean mean ark:raw ark:- | transform-vec lda ark:- ark:- | ivector-normalize-length ark:- ark:vectors\n"
+EXTRACT = """ivector-extract --compute-objf-change=false ie ark:feats ark,s,cs:post ark:- |
+    ivector-normalize-length ark:- ark:raw
+"""
+PROJECT = """ivector-subtract-global-mean mean ark:raw ark:- | transform-vec lda ark:- ark:- |
+    ivector-normalize-length ark:- ark:vectors
+"""
 TRAIN = f"""{FEATURES}
-gmm-global-init-from-feats --num-gauss=512 --num-gauss-init=256 --num-iters=10 --num-frames=500000 \\
-    --num-threads=1 ark:feats ubm
+gmm-global-init-from-feats --num-gauss=512 --num-gauss-init=256 --num-iters=10 \\
+    --num-frames=500000 --num-threads=1 ark:feats ubm
 gmm-gselect --n=30 ubm ark:feats ark:selected
 for pass in 1 2 3 4; do
     gmm-global-acc-stats --gselect=ark,s,cs:selected ubm ark:feats acc; gmm-global-est ubm acc ubm
@@ -28,7 +32,8 @@ done
 gmm-global-to-fgmm ubm full; ivector-extractor-init --ivector-dim=200 --use-weights=false full ie
 {POSTERIORS}
 for pass in 1 2 3 4 5; do
-    ivector-extractor-acc-stats --num-threads=1 --update-variances=false ie ark:feats ark,s,cs:post acc
+    ivector-extractor-acc-stats --num-threads=1 --update-variances=false \\
+        ie ark:feats ark,s,cs:post acc
     ivector-extractor-est --num-threads=1 ie acc ie
 done
 {EXTRACT}
@@ -100,7 +105,8 @@ def kaldi(trials, root, condition, folder, output):
         signal = samples if samples.ndim == 1 else delay_and_sum(signals(dereverberated(samples)))
         files[name] = folder / f"{name}.wav"
         soundfile.write(files[name], 0.5 * signal / abs(signal).max(), RATE)
-    score = f"cut -d' ' -f1,2 '{trials}' | ivector-plda-scoring plda ark:vectors ark:vectors - '{output}'"
+    score = f"cut -d' ' -f1,2 '{trials}' | "
+    score += f"ivector-plda-scoring plda ark:vectors ark:vectors - '{output}'"
     kaldi_programs(FEATURES + POSTERIORS + EXTRACT + PROJECT + score, folder, files)
 
 

@@ -45,7 +45,8 @@ def wide(args, folder):
         mics = 0.1 * farfield.geometry.unit_vectors(np.arange(channels) * 360 / channels)
         np.savetxt(folder / "array.txt", mics)
         heard = play(
-            speech, farfield.Room((5, 4, 3), 0.4).responses((1, 1, 1.5), mics + (3, 2, 1), RATE)[0]
+            speech,
+            farfield.Room((5, 4, 3), 0.4).responses((1, 1, 1.5), np.add(mics, (3, 2, 1)), RATE)[0],
         )
         path = repeated(
             folder / "a.wav", [resample(heard / abs(heard).max() / 2, RATE, rate).T], length_s, rate
@@ -91,7 +92,8 @@ def large_gallery(args, folder):
     ratios = np.divide(found[1], found[0])
     note(
         "`identify` against 10,000 people and against 10",
-        f"{ratios[0]:.2f} times as long as a process ({runs[0]:.1f} s the first time after a change), {ratios[1]:.2f} warm",
+        f"{ratios[0]:.2f} times as long as a process "
+        f"({runs[0]:.1f} s the first time after a change), {ratios[1]:.2f} warm",
     )
 
 
@@ -109,7 +111,8 @@ def long_meetings(args, folder):
         people = len({line.split()[7] for line in (folder / "long.rttm").read_text().splitlines()})
         note(
             f"`diarize`, {minutes} minutes of 8 channels",
-            f"{elapsed:.0f} s, {60 * minutes / elapsed:.0f} times real time, {megabytes:.0f} MB, {people} speakers",
+            f"{elapsed:.0f} s, {60 * minutes / elapsed:.0f} times real time, "
+            f"{megabytes:.0f} MB, {people} speakers",
         )
 
 
@@ -166,7 +169,8 @@ def live(args, folder):
     late = delays[-len(sounds) :]
     note(
         "`listen`, 8 channels in real time",
-        f"answers {np.median(late):.2f} s after the end, at worst {max(late):.2f} s; {share:.0%} of a core",
+        f"answers {np.median(late):.2f} s after the end, at worst {max(late):.2f} s; "
+        f"{share:.0%} of a core",
     )
 
 

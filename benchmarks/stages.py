@@ -40,7 +40,8 @@ def srp(args, folder):
 
         times = seconds(theirs), seconds(ours, 20)
         peaks = angles_deg(directions[[peer.grid.values.argmax(), ours().argmax()]])[0]
-        check = f"correlation {np.corrcoef(peer.grid.values, ours())[0, 1]:.4f}, peaks {np.ptp(peaks):.0f}° apart"
+        check = f"correlation {np.corrcoef(peer.grid.values, ours())[0, 1]:.4f}, "
+        check += f"peaks {np.ptp(peaks):.0f}° apart"
         row(f"SRP-PHAT, {count} directions", "pyroomacoustics", *times, check)
 
 
@@ -66,7 +67,8 @@ def speaker_mixture(args, folder):
     warnings.filterwarnings("ignore", "Best performing initialization")
     reached = ours().log_likelihoods(frames).mean()
     passes = next((n for n in range(1, 100) if theirs(n).score(frames) >= reached), 100)
-    check = f"log-likelihood {theirs(passes).score(frames):.3f} after {passes} passes, ours {reached:.3f}"
+    check = f"log-likelihood {theirs(passes).score(frames):.3f} after {passes} passes, "
+    check += f"ours {reached:.3f}"
     row(
         "A speaker's 128 components, 2 minutes",
         "scikit-learn",

@@ -15,7 +15,10 @@ from support import RATE
 import farfield
 from farfield.corpora import Embeddings, load_corpus, read_conditions, read_scores, read_trials
 
-SCRAPS = [b"", b"\0", b"\n", b"\r", b"\t", b",", b";", b'"', b" ", b"#", b"-", b"nan", b"1e999", b"-1", b"\xff", "é²".encode(), b"[", b"{}", b"null", b"<", b"|", b"9" * 30, b"x" * 200_000]  # fmt: skip
+SCRAPS = [
+    *(bytes([byte]) for byte in b'\0\n\r\t,;" #-\xff[<|'),
+    *(b"", b"nan", b"1e999", b"-1", "é²".encode(), b"{}", b"null", b"9" * 30, b"x" * 200_000),
+]
 
 
 def mutated(data, rng):

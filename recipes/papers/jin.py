@@ -135,10 +135,15 @@ class Meeting:
                 enrolled, backend.tests([talker.embedding], np.array([talker.speech_s]))
             ).argmax()
 
-        return np.array([
-            [np.mean([bool(test) and best(test[0]) == who for test in tests[n]]) for who, (_, tests) in enumerate(found)]
-            for n in (0, 1)
-        ])  # fmt: skip
+        return np.array(
+            [
+                [
+                    np.mean([bool(test) and best(test[0]) == who for test in tests[n]])
+                    for who, (_, tests) in enumerate(found)
+                ]
+                for n in (0, 1)
+            ]
+        )
 
 
 def _right(scores):
@@ -211,8 +216,9 @@ def run(study):
         study, ROOM.responses(TALKER, TALKER + GRID / 2, RATE)[0], sizes.jin_enrolment_s
     )
     report.text(
-        f"{len(meeting.people)} speakers with {sizes.jin_enrolment_s:g} s of enrolment, in {ROOM} at an RT60 of "
-        f"{ROOM.rt60_s} s. Each microphone has its own noise, 8 to 20 dB down. Accuracy is in percent."
+        f"{len(meeting.people)} speakers with {sizes.jin_enrolment_s:g} s of enrolment, in "
+        f"{ROOM} at an RT60 of {ROOM.rt60_s} s. Each microphone has its own noise, 8 to 20 dB "
+        "down. Accuracy is in percent."
     )
     lengths, distances = (
         [f"{seconds:g} s" for seconds in sizes.jin_tests_s],
@@ -304,7 +310,8 @@ def run(study):
         report.heading("Jin et al.: a measured room")
         geometry, responses = measured_room(study.args.measured)
         report.text(
-            "In place of the ICSI meetings: four of its microphones, with the same noises. Distances here are plain ones."
+            "In place of the ICSI meetings: four of its microphones, with the same noises. "
+            "Distances here are plain ones."
         )
         distances = np.linalg.norm(np.array(geometry["mics_m"][:4]) - geometry["source_m"], axis=1)
         meeting, source = (

@@ -87,7 +87,8 @@ def run(study):
         ]
     )
     study.report.table(
-        "As Table 8.2: EER in percent. The thesis replayed speech, with noise; here it is convolved.",
+        "As Table 8.2: EER in percent. The thesis replayed speech, with noise; here it is "
+        "convolved.",
         ["Responses", "Front end", *tried.groups],
         rows,
     )

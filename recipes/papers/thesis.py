@@ -61,9 +61,10 @@ def far_microphones(study, tried, scores, eer):
     report, sizes, rows = study.report, study.sizes, []
     report.heading("Thesis 5: one far microphone")
     report.text(
-        f"{len(tried.enrolments)} enrolments of {sizes.enrolment_s:g} s and {len(tried.tests)} tests "
-        f"of {sizes.test_s:g} s, in {len(tried.trials)} trials. The models have the thesis's "
-        f"features, {sizes.components} components and {sizes.ivector_dims} dimensions."
+        f"{len(tried.enrolments)} enrolments of {sizes.enrolment_s:g} s and "
+        f"{len(tried.tests)} tests of {sizes.test_s:g} s, in {len(tried.trials)} trials. The "
+        f"models have the thesis's features, {sizes.components} components and "
+        f"{sizes.ivector_dims} dimensions."
     )
     for room, enrolment in [(CLEAN, "clean"), *product(ROOMS, ENROLMENTS)]:
         for group in tried.groups:
@@ -241,7 +242,8 @@ def recovery(study, tried, scores, eer):
             paper = f"{theirs[index]} at best" if len(columns) == len(theirs) else "62.9 to 83.5"
             study.claim(
                 "Ours",
-                f"The bundled model with auto recovers 90 %: {', '.join(column)}, {enrolment} enrolment",
+                f"The bundled model with auto recovers 90 %: {', '.join(column)}, "
+                f"{enrolment} enrolment",
                 paper,
                 figure,
                 figure - 90,

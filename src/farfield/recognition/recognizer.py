@@ -170,7 +170,7 @@ class Recognizer:
         return self._known[1]
 
     def _gallerys_roster(self, revision: str) -> Roster:
-        """Preparing thousands of people takes longer than a recording, so the gallery keeps that."""
+        """Preparing thousands of people takes longer than a recording, so that is kept."""
         model, backend = self.model, self.model.backend
         key = (
             isinstance(backend, Backend)
