@@ -17,6 +17,8 @@ if TYPE_CHECKING:  # the command imports this module at once, and must not load 
     from farfield.types import PathLike
 
 _QUOTED_OR_BARE = re.compile(r'"((?:[^"]|"")*)"|([^\s"]\S*)')
+# A spreadsheet's #N/A or #DIV/0! is a broken cell, and must not hide its row.
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from farfield import FarfieldError
-from farfield.corpora import Trials, read_scores, read_trials, write_scores
+from farfield.corpora import Trials, read_conditions, read_scores, read_trials, write_scores
 
 
 def written(tmp_path, text, name="list"):
@@ -68,3 +68,10 @@ def test_odd_names_survive_a_score_file(tmp_path):
 def test_target_trials_tell_who_is_who(tmp_path):
     speakers = read_trials(written(tmp_path, "a1 x 1\na2 x 1\nb x 0\nb y 1\n")).speakers()
     assert speakers.tolist() == [0, 0, 1, 1]
+
+
+def test_conditions_follow_their_header(tmp_path):
+    (tmp_path / "trials").write_text("a x target\na y nontarget\n")
+    (tmp_path / "rooms.csv").write_text("Condition;Remarks;Test\nhall;;x\nthe kitchen;loud;y\n")
+    found = read_conditions(tmp_path / "rooms.csv", read_trials(tmp_path / "trials"))
+    assert found == {"x": "hall", "y": "the kitchen"}

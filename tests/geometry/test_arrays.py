@@ -66,3 +66,9 @@ def test_a_pair_half_a_wave_apart_has_a_null_along_its_axis():
     assert pair.aliasing_hz == pytest.approx(1715)
     assert gains[0] == pytest.approx(0, abs=1e-4)
     assert gains[1] < -60
+
+
+def test_a_broken_cell_is_not_a_comment(tmp_path):
+    (tmp_path / "array.csv").write_text("x,y,z\n#DIV/0!,0,0\n0.1,0,0\n0,0.1,0\n")
+    with pytest.raises(FarfieldError, match="line 2"):
+        load_array(tmp_path / "array.csv")

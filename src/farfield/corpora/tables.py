@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from farfield.errors import FarfieldError
-from farfield.files import lines, opened, words
+from farfield.files import COMMENT, lines, opened, words
 from farfield.types import PathLike
 
 _ROLES = {
@@ -15,6 +15,7 @@ _ROLES = {
     "test": r"(segment|test|probe)(id|name)?|(file|utt|path)2",
     "label": r"label|targettype|key|type|istarget|truth",
     "score": r"score|llr",
+    "condition": r"condition",
 }
 
 
@@ -47,7 +48,7 @@ class Table:
                 for role, pattern in _ROLES.items()
                 if re.fullmatch(pattern, re.sub(r"[\W_]", "", cell.lower()))
             }
-            if {"enrolment", "test"} <= roles.keys():
+            if "test" in roles and roles.keys() & {"enrolment", "condition"}:
                 return cls(path, separator, len(cells), roles, number)
         separator = _separator(head[0][1])
         return cls(path, separator, len(_splitter(separator)(head[0][1])), {}, 0)
@@ -85,7 +86,7 @@ class Table:
 
 
 def _holds_data(line: str) -> bool:
-    return bool(line.strip(',;"\t ')) and not line.startswith(("#", "sep="))
+    return bool(line.strip(',;"\t ')) and not (COMMENT.match(line) or line.startswith("sep="))
 
 
 def _separator(line: str) -> str | None:

@@ -57,7 +57,7 @@ def _numbers(column: Sequence[str], numbering: defaultdict[str, int]) -> Index:
 
 
 def _trial_columns(table: Table) -> tuple[int, int, int | None]:
-    if table.roles:
+    if "enrolment" in table.roles:
         return table.roles["enrolment"], table.roles["test"], table.roles.get("label")
     if table.width == 2:
         return 0, 1, None
@@ -166,9 +166,11 @@ def write_scores(path: PathLike, trials: Trials, scores: Real) -> None:
 def read_conditions(path: PathLike, trials: Trials) -> dict[str, str]:
     """Each test's condition, from lines of `test condition`."""
     table = Table.open(path)
-    if table.width != 2:
+    if table.width != 2 and "condition" not in table.roles:
         raise table.fault(lambda row: True, "'test condition'")
-    found = {test: condition for block in table.blocks() for test, condition in zip(*block)}
+    roles = {"test": 0, "condition": 1} | table.roles
+    pairs = (zip(block[roles["test"]], block[roles["condition"]]) for block in table.blocks())
+    found = {test: condition for each in pairs for test, condition in each}
     if missing := [name for name in trials.tests if name not in found]:
         raise FarfieldError(
             f"{path} has no condition for {len(missing)} tests: {listed(missing[:5])}"

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from farfield.errors import FarfieldError, listed
-from farfield.files import lines
+from farfield.files import COMMENT, lines
 from farfield.geometry.array import MicArray
 from farfield.geometry.presets import PRESETS
 from farfield.types import PathLike, Real
@@ -68,7 +68,7 @@ def _from_json(content: Any) -> Any:
 
 
 def _cells(line: str) -> list[str]:
-    line = line.partition("#")[0].replace('"', "").replace("−", "-").strip()
+    line = COMMENT.split(line)[0].replace('"', "").replace("−", "-").strip()
     if ";" in line or "\t" in line or re.fullmatch(r"(\s*-?\d+(,\d+)?(\s+|$)){2,}", line):
         line = re.sub(r"(?<=\d),(?=\d)", ".", line)  # commas that do not separate are decimal
     return [cell for cell in re.split(r"[\s,;|]+(?![(\[][cm]?m[)\]])", line) if cell]
