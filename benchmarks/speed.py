@@ -37,6 +37,7 @@ if __name__ == "__main__":
     parser.add_argument("--every", type=int, default=1, help="thin the whole jobs' inputs")
     args = parser.parse_args()
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    os.environ.update(ORT_DISABLE_TELEMETRY="1")
     print(HEADER)
     for group in args.only:
         module, function = GROUPS[group]

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from support import EXAMPLES, RATE, example
 import farfield
 from farfield.audio import resample
 from farfield.cli import main
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(autouse=True)

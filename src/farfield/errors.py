@@ -15,7 +15,8 @@ def optional(module: str, *, extra: str, purpose: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise FarfieldError(
-            f"{purpose} needs {module}: install farfield with its '{extra}' extra"
+            f"{purpose} needs {module}: install farfield with its '{extra}' extra, as with "
+            f"pip install '.[{extra}]' in its folder"
         ) from error
 
 

@@ -118,7 +118,9 @@ def evaluate(
     if speakers is not None and len(np.unique(speakers[targets])) > 1:
         resampled = resampled_eers(scores, targets, speakers, seed=seed)
         low, high = np.nanquantile(resampled, [0.025, 0.975]).tolist()
-        interval = low, high
+        # No resample shows an error that the trials lack, so few trials bound it by their count.
+        fewest = min(targets.sum(), (~targets).sum())
+        interval = low, max(high, min(float(1 - 0.05 ** (1 / fewest)), 0.5))
     return Evaluation(
         eer=equal_error_rate(*curve),
         eer_interval=interval,

@@ -2,6 +2,7 @@
 
 import pickle
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -45,12 +46,12 @@ def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:
         in_worker.reset(token)
 
 
-def _run_packed(name: str, packed: Any, item: object) -> Any:
+def _run_packed(name: str, packed: Any, item: bytes) -> Any:
     """A process unpacks a function once, so the tables that its model builds are kept."""
     if (function := _unpacked.get(name)) is None:
         _unpacked.clear()
         function = _unpacked[name] = pickle.loads(packed)
-    return _as_worker(function, item)
+    return _as_worker(function, pickle.loads(item))
 
 
 def _unseen(results: Iterable[Result], label: str, total: int) -> Iterable[Result]:
@@ -105,10 +106,13 @@ class Workers:
             import cloudpickle
             import numpy as np
 
-            spread = self._on_cluster if self.scheduler else self._on_cores
-            results = spread(
-                uuid.uuid4().hex, np.frombuffer(cloudpickle.dumps(function), "B"), items
+            # Items travel as bytes: joblib would keep their arrays mapped until the call ends.
+            packed, sealed = (
+                np.frombuffer(cloudpickle.dumps(function), "B"),
+                map(cloudpickle.dumps, items),
             )
+            spread = self._on_cluster if self.scheduler else self._on_cores
+            results = spread(uuid.uuid4().hex, packed, sealed)
         return iter(self.progress(results, label, total)) if label else results
 
     def _on_cores(self, name: str, packed: Any, items: Iterable[Any]) -> Iterator[Any]:
@@ -119,15 +123,16 @@ class Workers:
 
     def _on_cluster(self, name: str, packed: Any, items: Iterable[Any]) -> Iterator[Any]:
         """The function goes to each worker once. The scheduler repeats what a lost one had."""
+        client, ahead = _client(self.scheduler), 3 * self.count
         from distributed import KilledWorker
 
-        client, ahead = _client(self.scheduler), 3 * self.count
-        shared = client.scatter(packed, broadcast=True, hash=False)
+        # As a task and not scattered, so that it can be made again if every holder is lost.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a large graph
+            shared = client.submit(bytes, packed, pure=False)
         running: deque[Any] = deque()
         try:
             for item in items:
-                task = partial(_run_packed, name, item=item)  # Dask would search a bare item
-                running.append(client.submit(task, shared, pure=False))
+                running.append(client.submit(_run_packed, name, shared, item, pure=False))
                 if len(running) > ahead:
                     yield running.popleft().result()
             while running:

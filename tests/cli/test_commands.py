@@ -1,3 +1,4 @@
+import io
 import shutil
 import subprocess
 import sys
@@ -122,3 +123,12 @@ def test_pictures_are_drawn(run, arguments):
 
     assert run(*arguments, "picture.png").status == 0
     assert imread("picture.png")[..., :3].std() > 0.05
+
+
+def test_slips_at_enrolment_and_in_a_pipe_are_caught(run, monkeypatch):
+    assert run("enroll", PEOPLE / "john.flac", PEOPLE / "cori.flac").status == 2
+    run("enroll", "john", PEOPLE / "john.flac")
+    assert not run("enroll", "john", KITCHEN).messages
+    assert "does not sound like 'john'" in run("enroll", "john", PEOPLE / "cori.flac").messages[0]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"RIFF" + bytes(99))))
+    assert "pipe raw samples" in run("listen", "-", "--channels", 4, "--rate", RATE).messages[0]

@@ -94,3 +94,13 @@ def test_kaldi_reads_ours_and_we_read_kaldis(tmp_path, embeddings, form):
     unit = embeddings.vectors / np.linalg.norm(embeddings.vectors, axis=1, keepdims=True)
     for name in ("k.ark", "k.scp"):
         assert np.allclose(Embeddings.load(tmp_path / name).vectors, unit, atol=1e-5)
+
+
+def test_kaldis_text_vectors_may_start_with_a_whole_number(tmp_path):
+    (tmp_path / "v.ark").write_text("a  [ 0 0.5 -1.25 ]\nb  [ 1e-05 2 3 ]\n")
+    assert Embeddings.load(tmp_path / "v.ark").vectors == pytest.approx(
+        np.array([[0, 0.5, -1.25], [1e-5, 2, 3]])
+    )
+    (tmp_path / "v.ark").write_text("a  [ 1 ]\na  [ 2 ]\n")
+    with pytest.raises(FarfieldError, match="a is there twice"):
+        Embeddings.load(tmp_path / "v.ark")

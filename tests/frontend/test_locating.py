@@ -41,3 +41,13 @@ def test_real_talkers_45_degrees_apart_are_resolved(count):
     assert sorted(s.azimuth_deg for s in found.sources) == pytest.approx(
         [180, 225, 270][:count], abs=10
     )
+
+
+def test_a_seat_that_a_walker_left_may_hold_somebody_else():
+    array, steps = farfield.load_array("ami"), np.split(voice("cori", 10), 50)
+    walk = [from_direction(step, array, 30 + 2 * index) for index, step in enumerate(steps)]
+    heard = np.hstack(
+        [*walk, np.zeros((8, 12 * RATE)), from_direction(voice("john", 10), array, 32)]
+    )
+    tracks = [source.track for source in farfield.locate(heard, array, rate=RATE).sources]
+    assert sorted(round(track[-1].time_s, -1) for track in tracks) == [10, 30]

@@ -48,7 +48,7 @@ def test_each_utterance_is_named_soon_after_its_end_whatever_the_blocks(househol
 
 def test_a_block_of_the_wrong_shape_is_refused(household):
     with pytest.raises(farfield.FarfieldError, match=r"\(4, samples\)"):
-        household.listener(4, RATE).feed(np.zeros((160, 4)))
+        household.listener(4, RATE).feed(np.zeros((160, 3)))
 
 
 @pytest.mark.parametrize("person", [False, True])
@@ -158,3 +158,8 @@ def test_falling_behind_a_device_is_said(caplog):
     blocks = list(islice(Device("usb", 0, 1, RATE)._delivered(waiting, np.zeros((1, 4))), 101))
     assert [block.any() for block in blocks[-2:]] == [True, False]
     assert ["behind usb" in caplog.messages[0], "was lost" in caplog.messages[1]] == [True, True]
+
+
+def test_one_microphone_among_idle_inputs_is_heard():
+    stream = np.vstack([STREAM[:1], np.random.default_rng(0).normal(0, 1e-5, (3, len(STREAM[0])))])
+    assert len(listened(farfield.Recognizer(), stream, RATE)) == 2

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -60,3 +62,10 @@ def test_a_download_works_offline_afterwards(monkeypatch, tmp_path):
     assert download(name) == download(name.partition(":")[0]) == fetched
     with pytest.raises(FarfieldError, match="cannot tell which features"):
         Model.load(name)
+
+
+def test_running_a_network_leaves_no_telemetry(network, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    code = "import sys, farfield; farfield.Model.load(sys.argv[1])"
+    subprocess.run([sys.executable, "-c", code, network()], env={"HOME": str(home)}, check=True)
+    assert list(home.iterdir()) == []

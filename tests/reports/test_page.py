@@ -39,7 +39,7 @@ def test_the_report_has_every_part_and_keeps_names_as_text(report, run):
     page = report.read_text("utf-8")
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)" in page
-    assert "<td>hall</td><td>good</td><td>0.00 (0.0 to 0.0)</td>" in page
+    assert "<td>hall</td><td>good</td><td>0.00 (0.0 to 50.0)</td>" in page
     assert page.count("<img") == len(list(Path("figures").glob("*.pdf"))) == 4
     assert run("evaluate", "trials", "good", "--report", "good").status == 2
 

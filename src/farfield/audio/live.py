@@ -21,9 +21,15 @@ _STALLED_S = 5.0
 
 def pcm_blocks(pipe: BufferedIOBase, channels: int) -> Iterator[Real]:
     """Interleaved little-endian 16-bit samples, each block as soon as it is there."""
-    held = b""
+    held, fresh = b"", True
     while data := pipe.read1(1 << 18):
         held += data
+        if fresh and held[:4] in (b"RIFF", b"RF64", b"fLaC", b"OggS"):
+            raise FarfieldError(
+                "the input starts with a file's header, which would shift the channels: "
+                "pipe raw samples, as with 'arecord -t raw'"
+            )
+        fresh = False
         whole = len(held) - len(held) % (2 * channels)
         yield np.frombuffer(held[:whole], "<i2").reshape(-1, channels).T
         held = held[whole:]
@@ -67,7 +73,7 @@ class Device:
         )
 
     def blocks(self) -> Iterator[Real]:
-        """Without end. Lost sound comes as silence, so that times stay right."""
+        """Without end. Sound that we drop comes as silence, so that times stay right."""
         library, size = _sounddevice(), round(_BLOCK_S * self.rate)
         waiting: queue.SimpleQueue[tuple[Real | None, bool]] = queue.SimpleQueue()
 

@@ -1,6 +1,7 @@
 """A recording: one or more sources side by side, read only when its samples are asked for."""
 
 import glob
+import logging
 import math
 import os
 import re
@@ -26,6 +27,8 @@ from farfield.audio.sources import (
 from farfield.errors import FarfieldError, listed
 from farfield.files import natural_order
 from farfield.types import PathLike, Real
+
+log = logging.getLogger("farfield")
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,13 @@ class Recording:
         count = sum(source.channels for source in sources)
         if not 1 <= count <= MAX_CHANNELS:
             raise FarfieldError(f"{name} has {count} channels; the limit is {MAX_CHANNELS}")
+        if (shortest := min(sources, key=lambda s: s.frames)).frames < max(
+            s.frames for s in sources
+        ) / 2:
+            log.warning(
+                f"{name}: {shortest.name} is under half as long as another file. They are taken as "
+                "the channels of one recording; if they are several, give them one by one"
+            )
         return cls(name, tuple(sources), tuple(range(count)))
 
     @property

@@ -52,14 +52,18 @@ class SoundFile:
             with soundfile.SoundFile(
                 _open_ended(self.name) if self.unfinished else self.name
             ) as file:
-                if start:
+                if start and file.seekable():
                     file.seek(start)
+                elif start:
+                    for done in range(0, start, BLOCK):
+                        file.read(min(BLOCK, start - done))
                 while len(block := file.read(BLOCK, dtype="float32", always_2d=True)):
                     position += len(block)
                     yield block.T
         except soundfile.LibsndfileError as error:
             raise FarfieldError(
-                f"{self.name}: damaged after {position / self.rate:.1f} s ({error.error_string})"
+                f"{self.name}: damaged before {(position + BLOCK) / self.rate:.1f} s "
+                f"({error.error_string})"
             ) from error
 
 
@@ -82,6 +86,8 @@ class SoundTrack:
                 if (first := next(container.decode(audio=0), None)) is None:
                     raise FarfieldError(f"{path}: holds no samples")
                 frames = round((container.duration or 0) / av.time_base * first.sample_rate)
+                if not frames:  # a browser's recording never says how long it is
+                    frames = first.samples + sum(each.samples for each in container.decode(audio=0))
                 return cls(str(path), first.sample_rate, first.layout.nb_channels, frames)
         except av.FFmpegError as error:
             raise FarfieldError(f"{path}: not audio that can be read ({error.strerror})") from error
@@ -99,6 +105,8 @@ class SoundTrack:
                         start = max(start - block.shape[1], 0)
         except av.FFmpegError as error:
             raise FarfieldError(f"{self.name}: damaged ({error.strerror})") from error
+        except ValueError as error:
+            raise FarfieldError(f"{self.name}: its rate or its channels change midway") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +159,10 @@ def open_file(name: PathLike) -> Source:
         reason = getattr(error, "strerror", None) or "not a file's name"
         raise FarfieldError(f"{path}: {reason.lower()}") from error
     if path.is_dir():
-        raise FarfieldError(f"{path} is a folder: for one file a channel, give '{path}/*'")
+        raise FarfieldError(
+            f"{path} is a folder: give {path}/* for several recordings, or the same in quotes for "
+            "the channels of one"
+        )
     if not path.is_file():
         return Samples.decode(path.read_bytes(), str(path))  # a pipe can be read only once
     if size == 0:

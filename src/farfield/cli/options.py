@@ -46,8 +46,8 @@ FrontEnd = Annotated[
 Channels = Annotated[
     str | None, Option("--use-channels", help="Only these channels, from 0, as in 0,2 or 1-4.")
 ]
-Start = Annotated[float, Option(help="Skip this many seconds.")]
-End = Annotated[float | None, Option(help="Stop at this many seconds.")]
+Start = Annotated[float, Option(help="Skip this many seconds.", metavar="SECONDS")]
+End = Annotated[float | None, Option(help="Stop at this many seconds.", metavar="SECONDS")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Jobs = Annotated[int | None, Option(help="Processes to use. Default: all cores.")]
 Scheduler = Annotated[

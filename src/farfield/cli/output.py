@@ -35,7 +35,7 @@ def show_result(result: "Result", title: str, nobody: str, as_json: bool, **more
             return f"{text} (score {talker.score:.1f})"
         return f"{text} (score {talker.score:.2f}, not calibrated)"
 
-    nothing = f"no talkers ({result.speech_s:.1f} s of speech)"
+    nothing = f"no talkers ({result.speech_s:.2f} s of speech)"
     text = f"{title}: {', '.join(map(describe, result.talkers)) or nothing}"
     show(asdict(result) | more, text, as_json)
 

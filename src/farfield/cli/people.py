@@ -1,6 +1,7 @@
 """enroll, verify, identify, enhance and speakers."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,6 +32,10 @@ def enroll(
     jobs: opt.Jobs = None,
 ) -> None:
     """Store a person's voice, or add to it. Twenty seconds of speech are good."""
+    from farfield.audio.sources import AUDIO_SUFFIXES
+
+    if Path(name).suffix.lower() in AUDIO_SUFFIXES and Path(name).is_file():
+        raise farfield.FarfieldError(f"{name} is a recording: the person's name comes first")
     recognizer = farfield.Recognizer(model, gallery=gallery, array=array, front_end=front_end)
     parts = [opt.recording_part(each, channels, start, end) for each in recordings]
     _show_speaker(recognizer.enroll(name, *parts), as_json)

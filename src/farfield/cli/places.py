@@ -13,8 +13,8 @@ from typer import Option
 
 import farfield
 from farfield.cli import options as opt
-from farfield.cli.output import for_each, show, show_result, workers
-from farfield.errors import FarfieldError
+from farfield.cli.output import for_each, log, show, show_result, workers
+from farfield.errors import FarfieldError, listed
 from farfield.files import check_output
 
 if TYPE_CHECKING:
@@ -57,6 +57,8 @@ def locate(
             "finding a voice takes no --sources, no --track and no --method but joint, which "
             "alone has a --plot"
         )
+    if not by_voice and (enroll or model or gallery):
+        raise FarfieldError("--enroll, --model and --gallery go with --speaker or --method joint")
     if by_voice:
         corpus = opt.corpus(enroll, allow_pipes)
         recognizer = farfield.Recognizer(
@@ -180,7 +182,10 @@ def diarize(
 
         save_figure(draw_turns(turns, recording), plot)
     if output and not as_json:
-        print(f"{output}: {len(turns)} turns of {len({turn.speaker for turn in turns})} speakers")
+        people = dict.fromkeys(turn.speaker for turn in turns)
+        print(
+            f"{output}: {len(turns)} turn{'s' * (len(turns) != 1)}, by {listed(people) or 'nobody'}"
+        )
         return
     for turn in turns:
         seat = "" if turn.azimuth_deg is None else f" at {round(turn.azimuth_deg) % 360}°"
@@ -232,7 +237,11 @@ def listen(
     opt.warn_if_nobody(recognizer)
     listener = recognizer.listener(count, rate, used=opt.channel_numbers(channels), name=name)
 
+    told = 0
+
     def tell(utterances: list[Any]) -> None:
+        nonlocal told
+        told += len(utterances)
         for each in utterances:
             show_result(each, f"{each.start_s:.2f} to {each.end_s:.2f} s", "unknown", as_json)
 
@@ -242,5 +251,7 @@ def listen(
             for block in blocks:
                 tell(listener.feed(block))
         tell(listener.flush())
+        if not told:
+            log.warning(f"no speech was heard, taking the sound as {count} channels at {rate} Hz")
     except BrokenPipeError:  # the reader has had enough; nothing is left to flush at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -88,7 +88,10 @@ class Embeddings:
 
     @classmethod
     def _load_kaldi(cls, path: Path) -> "Embeddings":
-        vectors = dict(_read_scp(path) if path.suffix == ".scp" else _read_ark(path))
+        vectors: dict[str, Real] = {}
+        for key, vector in _read_scp(path) if path.suffix == ".scp" else _read_ark(path):
+            if vectors.setdefault(key, vector) is not vector:
+                raise FarfieldError(f"{path}: {key} is there twice")
         labels = path.with_name("utt2spk")
         table = read_table(labels) if labels.exists() else {}
         speakers = [table[key][0] if key in table else key for key in vectors]
@@ -111,7 +114,12 @@ def _read_vector(file: BinaryIO) -> Real:
     matio = optional("kaldiio.matio", extra="kaldi", purpose=f"reading {file.name}")
     binary = file.read(2) == b"\0B"
     file.seek(-2, 1)
-    return (matio.read_matrix_or_vector if binary else matio.read_ascii_mat)(file).ravel()
+    if binary:
+        return matio.read_matrix_or_vector(file).ravel()
+    text = file.readline()  # kaldiio would take a vector that starts with 0 for integers
+    while b"]" not in text and (more := file.readline()):
+        text += more
+    return np.array(text.strip().removeprefix(b"[").removesuffix(b"]").split(), np.float32)
 
 
 def _read_ark(path: Path) -> Iterator[tuple[str, Real]]:
@@ -124,8 +132,10 @@ def _read_ark(path: Path) -> Iterator[tuple[str, Real]]:
 def _read_scp(path: Path) -> Iterator[tuple[str, Real]]:
     for key, (location, place) in read_table(path).items():
         name, _, offset = location.rpartition(":")
-        if not offset.isdecimal():
+        if location.endswith("|"):
             raise FarfieldError(f"{place}: expected 'key FILE.ark:OFFSET', but found '{location}'")
+        if not offset.isdecimal():
+            name, offset = location, "0"
         with Path(beside(name, path.parent)).open("rb") as file:
             file.seek(int(offset))
             yield key, _read_vector(file)

@@ -1,6 +1,7 @@
 """Kaldi data directories: wav.scp, with utt2spk and segments if they are there."""
 
 import os
+import re
 from pathlib import Path
 
 from farfield.corpora.corpus import Utterance
@@ -32,9 +33,13 @@ def beside(location: str, folder: Path) -> str:
 
 
 def read_data_directory(folder: Path) -> list[Utterance]:
-    audio = {
-        key: beside(value, folder) for key, (value, _) in read_table(folder / "wav.scp").items()
-    }
+    audio = {}
+    for key, (value, place) in read_table(folder / "wav.scp").items():
+        if re.search(r"\.ark:\d+$", value):
+            raise FarfieldError(
+                f"{place}: audio inside an archive is not read; write it out with wav-copy"
+            )
+        audio[key] = beside(value, folder)
     labels = read_table(folder / "utt2spk") if (folder / "utt2spk").exists() else None
 
     def speaker(key: str) -> str | None:

@@ -67,7 +67,7 @@ class Field:
     def rows(self, rows: list[int]) -> "Field":
         mics = None if self.mics is None else self.mics[rows]
         some = Field(self.samples[rows], mics, numbers=tuple(self.numbers[row] for row in rows))
-        some.placed = self.placed
+        some.placed, some.loudspeaker = self.placed, self.loudspeaker
         return some
 
     @cached_property

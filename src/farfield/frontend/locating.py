@@ -1,9 +1,8 @@
 """Where the talkers of a recording are, and where they go."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
 import numpy as np
 
@@ -184,29 +183,53 @@ class _Survey:
 
     def sources(self, wanted: int | None) -> tuple[Source, ...]:
         paths = follow(sorted(self._sightings, key=lambda sighting: sighting[0]))
-        walked = [(np.array(p.times_s), np.array([b.direction for b in p.bearings])) for p in paths]
+        spans_s = np.reshape([(path.times_s[0], path.times_s[-1]) for path in paths], (-1, 2))
 
         def path_of(start_s: float, end_s: float, bearing: Bearing) -> Path | None:
             """The path that spends most of that time there."""
-            counts = []
-            for times_s, directions in walked:
-                during = directions[slice(*np.searchsorted(times_s, [start_s, end_s]))]
-                counts.append((degrees_between(during, bearing.direction) < GATE_DEG / 2).sum())
-            return paths[int(np.argmax(counts))] if any(counts) else None
+            during = np.flatnonzero((spans_s[:, 0] < end_s) & (spans_s[:, 1] > start_s))
+            counts = [
+                sum(_same_place(bearing, each) for each in paths[n].between(start_s, end_s))
+                for n in during
+            ]
+            return paths[during[np.argmax(counts)]] if any(counts) else None
 
-        people: dict[object, list[Bearing]] = defaultdict(list)
+        people: list[_Person] = []
         for talker in self._talkers:
             bearing, path = talker[2], path_of(*talker)
-            alike = (key for key, seen in people.items() if _same_place(seen[0], bearing))
-            people[path if path in people else next(alike, path or bearing)].append(bearing)
-        ranked = sorted(people.items(), key=lambda item: -sum(b.strength for b in item[1]))
-        found = [(max(seen, key=lambda b: b.strength), key) for key, seen in ranked]
-        for other in sorted(self._others, key=lambda b: -b.strength):
-            if not any(_same_place(other, bearing) for bearing, _ in found):
-                found.append((other, path_of(0, np.inf, other)))
-        return tuple(
-            replace(Source.of(bearing), track=_track(key) if isinstance(key, Path) else ())
-            for bearing, key in found[:wanted]
+            walking = (person for person in people if path in person.paths)
+            staying = (person for person in people if _same_place(person.last_seen, bearing))
+            if (person := next(chain(walking, staying), None)) is None:
+                people.append(person := _Person())
+            person.add(bearing, path)
+        people.sort(key=lambda person: -sum(each.strength for each in person.bearings))
+        for other in sorted(self._others, key=lambda each: -each.strength):
+            if len(people) < (wanted or 0) and not any(_same_place(other, p.place) for p in people):
+                people.append(_Person())
+                people[-1].add(other, path_of(0, np.inf, other))
+        return tuple(Source.of(person.place, _track(person.paths)) for person in people[:wanted])
+
+
+class _Person:
+    def __init__(self) -> None:
+        self.bearings: list[Bearing] = []
+        self.paths: list[Path] = []
+
+    def add(self, bearing: Bearing, path: Path | None) -> None:
+        self.bearings.append(bearing)
+        if path and path not in self.paths:
+            self.paths.append(path)
+
+    @property
+    def place(self) -> Bearing:
+        return max(self.bearings, key=lambda bearing: bearing.strength)
+
+    @property
+    def last_seen(self) -> Bearing:
+        """Where a walk ended; for somebody who stayed, their best bearing."""
+        end = self.paths[-1].bearings[-1] if self.paths else self.place
+        return (
+            self.place if degrees_between(end.direction, self.place.direction) < GATE_DEG else end
         )
 
 
@@ -214,7 +237,11 @@ def _same_place(first: Bearing, second: Bearing) -> bool:
     return bool(degrees_between(np.asarray(first.direction), second.direction) < GATE_DEG / 2)
 
 
-def _track(path: Path) -> tuple[TrackPoint, ...]:
+def _track(paths: list[Path]) -> tuple[TrackPoint, ...]:
+    seen = sorted((each for p in paths for each in zip(p.times_s, p.bearings)), key=lambda s: s[0])
+    if not seen:
+        return ()
+    path = Path([time_s for time_s, _ in seen], [bearing for _, bearing in seen])
     times_s = np.arange(path.times_s[0], path.times_s[-1] + STEP_S / 2, STEP_S)
     placed = all(bearing.position is not None for bearing in path.bearings)
     positions = list(path.at(times_s, "position")) if placed else [None] * len(times_s)

@@ -26,6 +26,9 @@ class Path:
     times_s: list[float] = field(default_factory=list)
     bearings: list[Bearing] = field(default_factory=list)
 
+    def between(self, start_s: float, end_s: float) -> list[Bearing]:
+        return self.bearings[bisect_left(self.times_s, start_s) : bisect_left(self.times_s, end_s)]
+
     def fit(self, time_s: float, span_s: float, name: str = "direction") -> tuple[Real, Real]:
         """The value and the slope at `time_s` of a line through the sightings around it."""
         first, last = (bisect_left(self.times_s, time_s + edge * span_s) for edge in (-3, 3))

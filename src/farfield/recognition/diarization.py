@@ -17,6 +17,7 @@ from farfield.corpora.rttm import Turn
 from farfield.errors import FarfieldError
 from farfield.features import detect_speech
 from farfield.frontend import RATE, Voice
+from farfield.frontend.echo import is_loudspeaker
 from farfield.frontend.field import STFT, Field
 from farfield.frontend.intake import STRETCH_S, Intake, fields
 from farfield.frontend.seats import THINNING, fit_seats, signatures
@@ -169,8 +170,10 @@ def _refine(
             if field.placed and masks is not None:
                 weights = masks[:, row, -(-first // THINNING) : -(-last // THINNING)]
                 frames = slice(first + first % THINNING, last, THINNING)
-                found = find_sources(field.phases[..., frames], weights, RATE, field.mics)
-                azimuth = next(found).azimuth_deg
+                found = next(find_sources(field.phases[..., frames], weights, RATE, field.mics))
+                if is_loudspeaker(found, field):
+                    continue
+                azimuth = found.azimuth_deg
             runs.append(
                 _Run(
                     person,

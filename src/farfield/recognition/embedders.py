@@ -137,9 +137,11 @@ class Family:
     tail: ImpostorTail
 
 
+# CAM++'s cosines between similar voices of the training speech: stricter than its makers' 0.33.
+_TAIL = ImpostorTail(0.27, 0.088)
 FAMILIES = {
-    "wespeaker": Family(MelSettings(RATE, 80, window="hamming"), 32768, ImpostorTail(0.16, 0.13)),
-    "3d-speaker": Family(MelSettings(RATE, 80, window="povey"), 1, ImpostorTail(0.16, 0.13)),
+    "wespeaker": Family(MelSettings(RATE, 80, window="hamming"), 32768, _TAIL),
+    "3d-speaker": Family(MelSettings(RATE, 80, window="povey"), 1, _TAIL),
 }
 _LONG_PAUSE_S = 1.5
 

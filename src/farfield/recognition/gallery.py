@@ -41,6 +41,7 @@ _SCHEMA = (
     "CREATE INDEX by_enrolment ON channels (enrolment)",
     "CREATE TABLE prepared (key TEXT NOT NULL, data BLOB NOT NULL)",
 )
+_REVISE = "UPDATE state SET revision = hex(randomblob(16))"
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,6 @@ class Gallery:
                 yield database
                 if write:
                     database.execute("DELETE FROM prepared")
-                    database.execute("UPDATE state SET revision = hex(randomblob(16))")
                     database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
             raise FarfieldError(f"cannot use the gallery {self.path}: {error}") from error
@@ -126,7 +126,7 @@ class Gallery:
 
     @property
     def revision(self) -> str:
-        """Changes whenever anything in the gallery does."""
+        """Changes whenever the people or their recordings do."""
         with self._transaction() as database:
             return database.execute("SELECT revision FROM state").fetchone()[0]
 
@@ -148,6 +148,7 @@ class Gallery:
                 rows = [(row, *channel) for channel in channels]
                 database.executemany("INSERT INTO channels VALUES (?, ?, ?, ?, ?)", rows)
             database.execute("UPDATE state SET model = ?", (model.source,))
+            database.execute(_REVISE)
 
     def rename(self, old: str, new: str) -> None:
         old, new = checked_name(old), checked_name(new)
@@ -160,6 +161,7 @@ class Gallery:
                 raise self.unknown(old)
             if taken and old != new:
                 raise FarfieldError(f"'{new}' is already enrolled, and two people would become one")
+            database.execute(_REVISE)
 
     def remove(self, name: str) -> None:
         """Erase a person. SQLite overwrites their bytes with zeros."""
@@ -167,6 +169,7 @@ class Gallery:
         with self._transaction(write=True) as database:
             if not database.execute("DELETE FROM enrolments WHERE speaker = ?", (name,)).rowcount:
                 raise self.unknown(name)
+            database.execute(_REVISE)
 
     def unknown(self, name: str) -> FarfieldError:
         return FarfieldError(f"nobody called '{name}' is enrolled in {self.path}")

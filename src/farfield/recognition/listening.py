@@ -27,7 +27,8 @@ LONGEST_S = 30.0
 _BREATH_S = 0.16
 _LEAD_S, _CONTEXT_S = 0.25, 2.0
 _PIECE_S = (2.0, 5.0)
-_LEAST_SPEECH_S = 0.25
+_WORTH_TELLING_S = 0.25
+_IDLE = 0.1  # of the loudest channel's level: an input with nothing plugged in
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,10 @@ class Listener:
         self._lineup = Lineup(embedder)
 
     def feed(self, block: Real) -> list[Spoken]:
-        """Add (channels, samples), floats or integers. Returns the utterances that have ended."""
+        """Add (channels, samples) or its transpose, floats or integers. Returns what has ended."""
         block = np.atleast_2d(block)
+        if block.ndim == 2 and len(block) != self.channels == block.shape[1]:
+            block = block.T
         if len(block) != self.channels:
             raise FarfieldError(f"a block is ({self.channels}, samples) here, not {block.shape}")
         samples = Samples.of(block, self.rate, self._name).samples
@@ -94,11 +97,11 @@ class Listener:
             return []
         self._hear()
         heard = self._lineup.heard(self._name)
-        times_s = (round(time / self.rate, 3) for time in (self._start, self._last_speech))
+        start_s, end_s = (round(time / self.rate, 3) for time in (self._start, self._last_speech))
         self._start, self._piece = None, self._now
-        if heard.speech_s < _LEAST_SPEECH_S:
+        if heard.speech_s < _WORTH_TELLING_S:
             return []
-        return [Spoken(*vars(self._decide(heard)).values(), *times_s)]
+        return [Spoken(**vars(self._decide(heard)), start_s=start_s, end_s=end_s)]
 
     def _samples(self, seconds: float) -> int:
         return round(seconds * self.rate)
@@ -114,7 +117,8 @@ class Listener:
         start = max(self._now - self._samples(_CONTEXT_S), 0)
         context = self._between(start, self._now)[: len(self._intake.numbers)]
         levels = context[:, -self._samples(0.5) :].std(axis=1)
-        signal = resample(context[np.argsort(levels)[len(levels) // 2]], self.rate, RATE)
+        live = np.argsort(levels)[np.sort(levels) >= _IDLE * levels.max()]
+        signal = resample(context[live[len(live) // 2]], self.rate, RATE)
         presence = detect_speech(signal - signal.mean()).presence
         # A short context misleads the detector at its start, so only its later half counts.
         times = start + DETECTOR_MEL.times_s(len(presence)) * self.rate

@@ -1,5 +1,6 @@
 """Enrol people, then ask who is speaking."""
 
+import logging
 from typing import TYPE_CHECKING
 
 from farfield.audio import Recording, RecordingLike
@@ -28,6 +29,8 @@ from farfield.workers import Workers
 if TYPE_CHECKING:  # these load parts of SciPy that would slow every command's start
     from farfield.corpora.rttm import Turn
     from farfield.recognition.steering import SteeredScores
+
+log = logging.getLogger("farfield")
 
 MAX_ENROLMENT_S = 3600
 _MANY = 100
@@ -88,6 +91,7 @@ class Recognizer:
             takes.append((take, the_one_talker(self.hear(recording))))
         if (seconds := sum(voiceprint.speech_s for _, voiceprint in takes)) < MIN_ENROLMENT_S:
             raise too_little_speech(", ".join(t.recording.name for t, _ in takes) or name, seconds)
+        self._warn_of_another_voice(name, takes)
         self.gallery.add(name, takes, self.model)
         return next(each for each in self.gallery.speakers() if each.speaker == name)
 
@@ -168,6 +172,21 @@ class Recognizer:
             )
             self._known = revision, known or self._gallerys_roster(revision)
         return self._known[1]
+
+    def _warn_of_another_voice(self, name: str, takes: list[tuple[Take, Voiceprint]]) -> None:
+        """One wrong recording lets that voice pass as this person from then on."""
+        tail = self.model.backend.tail
+        if tail and any(each.speaker == name for each in self.gallery.speakers()):
+            roster = self.roster
+            scores = roster.scores([voiceprint for _, voiceprint in takes])[
+                roster.names.index(name)
+            ]
+            for (take, _), score in zip(takes, scores):
+                if score < tail.mean:
+                    log.warning(
+                        f"{take.recording.name} does not sound like '{name}' so far; if it is "
+                        f"somebody else, remove '{name}' and enrol again"
+                    )
 
     def _gallerys_roster(self, revision: str) -> Roster:
         """Preparing thousands of people takes longer than a recording, so that is kept."""

@@ -113,7 +113,13 @@ def score(
         if (absent := [name for name, rows in zip(names, found) if not rows])
     ]
     if missing:
-        raise FarfieldError(f"the trials name recordings that are missing: {' and '.join(missing)}")
+        unlabelled = (
+            isinstance(known, Embeddings) and known.speakers == known.ids and not all(groups)
+        )
+        hint = "; for an .ark or .scp, speakers come from a utt2spk beside it" * unlabelled
+        raise FarfieldError(
+            f"the trials name recordings that are missing: {' and '.join(missing)}{hint}"
+        )
 
     listener = _Listener(Model.load(model), FrontEnd.parse(front_end), array, workers or Workers())
     test_rows = [rows[0] for rows in singles]

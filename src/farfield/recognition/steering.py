@@ -91,7 +91,7 @@ def _hear_towards(
 ) -> list[Voiceprint]:
     talkers = []
     for direction in directions:
-        beam = FrontEnd.parse("delay-and-sum@{:f},{:f}".format(*angles_deg(direction)))
+        beam = FrontEnd("a beam", (("delay-and-sum", tuple(map(float, angles_deg(direction)))),))
         lineup = Lineup(embedder)
         for field in sounds:
             lineup.add(beam.voices(field))

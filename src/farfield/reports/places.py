@@ -98,7 +98,7 @@ def draw_turns(turns: Sequence[Turn], recording: str) -> Figure:
     timeline.invert_yaxis()
     if seated:
         seats = figure.add_subplot(grid[1], projection="polar")
-        seats.set(title="Seats, a ring a person", yticks=range(len(names)), yticklabels=[])
+        seats.set(title="Direction of each turn", yticks=range(len(names)), yticklabels=[])
         seats.set_ylim(-2, len(names))
     for row, name in enumerate(names):
         own = [turn for turn in turns if turn.speaker == name]

@@ -72,6 +72,8 @@ def draw_calibration(systems: Mapping[str, Real], targets: Flags) -> Figure:
         seen = counts.min(axis=0) >= _LEAST_IN_A_BIN
         ratios = np.log(counts[0, seen] / len(wanted) / (counts[1, seen] / len(unwanted)))
         lines += axes.plot((edges[1:] + edges[:-1])[seen] / 2, ratios, "o-")
+    if not any(len(line.get_xdata()) for line in lines):
+        axes.set(xlim=(-5, 5), ylim=(-5, 5), title="Too few trials where both kinds score alike")
     axes.axline((0, 0), slope=1, color="grey", linestyle=":")
     figure.legend(lines, map(plain, systems), loc="outside lower center")
     return figure

@@ -41,10 +41,10 @@ class Cue:
         groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
         return np.array([self.vectors[group].mean(axis=0, dtype=np.float32) for group in groups])
 
-    def cosines(self, gram: Real, counts: Real) -> Real:
+    def cosines(self, gram: Real, counts: Real, rows: int | slice = slice(None)) -> Real:
         """From the products of groups' means."""
         lengths = self._lengths(gram.diagonal(), counts)
-        return gram / np.outer(lengths, lengths)
+        return gram[rows] / np.multiply.outer(lengths[rows], lengths)
 
     def _noise(self, counts: Real) -> Real:
         """In a group's squared mean. A window shares some of its own with each neighbour."""
@@ -99,7 +99,7 @@ def _reassigned(cues: list[Cue], labels: Index, times: Index, least: int) -> Ind
     for _ in range(3):
         counts = np.bincount(labels, ~_between_turns(labels, times))
         fits = _mixed([cue.fits(labels) for cue in cues])
-        smallest = min(_LEAST_WINDOWS, np.sort(counts)[-least:][0])
+        smallest = min(_LEAST_WINDOWS, max(len(labels) // 6, 2), np.sort(counts)[-least:][0])
         path = _best_path(fits[:, counts >= smallest], _TURN_COST * (np.diff(times) == 1))
         if len(np.unique(path)) < least:
             break
@@ -131,21 +131,30 @@ def _best_path(fits: Real, costs: Real) -> Index:
 def _people(cues: list[Cue], labels: Index, count: int | None) -> Index:
     """Each group's person. Groups in one seat need less likeness of voice than groups in two."""
     counts = np.bincount(labels).astype(float)
-    people, gone = np.arange(len(counts)), np.eye(len(counts), dtype=bool)
-    grams = [means @ means.T for means in (cue.means(labels) for cue in cues)]
-    for _ in range(len(counts) - (count or 1)):
-        voice, *seat = (cue.cosines(gram, counts) for cue, gram in zip(cues, grams))
+    people, grams = np.arange(len(counts)), [m @ m.T for m in (cue.means(labels) for cue in cues)]
+
+    def margins(row: int) -> Real:
+        voice, *seat = (cue.cosines(gram, counts, row) for cue, gram in zip(cues, grams))
         needed = np.interp(seat[0], _SAME_SEAT, _SAME_VOICE) if seat else _SAME_VOICE_ALONE
-        margins = np.where(gone, -np.inf, voice - needed)
-        kept, joined = np.unravel_index(margins.argmax(), margins.shape)
-        if count is None and margins[kept, joined] < 0:
+        others = (people == np.arange(len(people))) & (people != row) & (people[row] == row)
+        return np.where(others, voice - needed, -np.inf)
+
+    # Each group's best partner is kept, and sought again only once that partner has changed.
+    partners, best, stale = people.copy(), np.zeros(len(counts)), people.copy()
+    for _ in range(len(counts) - (count or 1)):
+        for row in stale.tolist():
+            partners[row] = (found := margins(row)).argmax()
+            best[row] = found.max()
+        kept, joined = best.argmax(), partners[best.argmax()]
+        if count is None and best[kept] < 0:
             break
         share = counts[joined] / (counts[kept] + counts[joined])
         for gram in grams:
             gram[kept] += share * (gram[joined] - gram[kept])
             gram[:, kept] += share * (gram[:, joined] - gram[:, kept])
         counts[kept] += counts[joined]
-        people[people == joined], gone[joined], gone[:, joined] = kept, True, True
+        people[people == joined], best[joined] = kept, -np.inf
+        stale = np.flatnonzero(np.isin(partners, (kept, joined)) & (best > -np.inf))
     return np.unique(people, return_inverse=True)[1]
 
 

@@ -1,5 +1,6 @@
 """A pretrained speaker network, run by onnxruntime."""
 
+import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from farfield.workers import in_worker
 
 @lru_cache(maxsize=2)
 def _session(path: Path, changed_ns: int, one_thread: bool) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it reports home from its import on
     runtime = optional("onnxruntime", extra="onnx", purpose=f"running {path}")
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
