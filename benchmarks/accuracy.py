@@ -82,15 +82,15 @@ class Scored(Roster):
             table,
         )
 
-    def scores(self, talkers):
-        return np.column_stack([self.table[talker][self.rows] for talker in talkers])
+    def _compared(self, talkers):
+        return np.stack([self.table[talker][:, self.rows] for talker in talkers], axis=-1)
 
 
 def decisions(backend, trials, people, tests):
     """At the default thresholds: impostors verified; and with ten enrolled, who gets a name."""
     everyone = Roster(backend, dict(zip(trials.enrolments, people)))
     talkers = [talker for test in tests for talker in test.talkers]
-    table = dict(zip(talkers, everyone.scores(talkers).T))
+    table = dict(zip(talkers, np.moveaxis(everyone._compared(talkers), -1, 0)))
     everyone = Scored(backend, {name: row for row, name in enumerate(trials.enrolments)}, table)
     impostors = zip(trials.rows[~trials.targets], trials.columns[~trials.targets])
     accepted = [

@@ -223,13 +223,13 @@ def _read_folder(folder: Path, source: str) -> Model:
                 Gmm(**part("ubm")) if part("ubm") else None,
                 settings["components"],
                 settings["relevance"],
-                tail=settings["impostors"] and ImpostorTail(**settings["impostors"]),
+                tail=settings["impostors"] and ImpostorTail.from_dict(settings["impostors"]),
                 calibration=calibration,
             )
         else:
             backend = Backend(
                 Projection(**part("projection")),
-                ImpostorTail(**settings["impostors"]),
+                ImpostorTail.from_dict(settings["impostors"]),
                 Plda(**part("plda")) if part("plda") else None,
                 arrays.get("cohort"),
                 settings["closest"],

@@ -10,6 +10,7 @@ import safetensors.numpy
 from farfield.errors import FarfieldError
 from farfield.recognition.voiceprints import Heard, Voiceprint
 from farfield.speakers import AnyBackend, Side
+from farfield.speakers.calibration import mismatches
 from farfield.types import Real
 
 VERIFY_RATE = 0.01
@@ -110,8 +111,15 @@ class Roster:
 
     def scores(self, talkers: Sequence[Voiceprint]) -> Real:
         """(names, talkers)."""
+        return self._compared(talkers)[0]
+
+    def _compared(self, talkers: Sequence[Voiceprint]) -> tuple[Real, Real]:
+        """(names, talkers) scores and mismatches."""
         assert self._side is not None
-        return self.backend.score_all(self._side, talker_side(self.backend, talkers))
+        side = talker_side(self.backend, talkers)
+        return self.backend.score_all(self._side, side), mismatches(
+            self._side.qualities, side.qualities
+        )
 
     def name(
         self, talkers: Sequence[Voiceprint], rate: float, claimed: str | None = None
@@ -119,23 +127,26 @@ class Roster:
         """The same, in the order given."""
         if not self.names or not talkers:
             return [_talker(each, None, None, None) for each in talkers]
-        scores, names = (
-            self.scores(talkers) - price_of_tries(self.backend, len(talkers)),
-            self.names,
+        scores, apart = self._compared(talkers)
+        scores = scores - price_of_tries(self.backend, len(talkers))
+        rows = (
+            scores.argmax(axis=0) if claimed is None else [self.names.index(claimed)] * len(talkers)
         )
-        if claimed is not None:
-            scores, names = scores[[names.index(claimed)]], [claimed]
-        chances = len(names) * (1 if self.backend.calibration else len(talkers))
-        tail = self.backend.tail  # a closed set has none, and the closest person is always named
-        threshold = tail.threshold(-np.expm1(np.log1p(-rate) / chances)) if tail else None
-        rows, best = scores.argmax(axis=0), scores.max(axis=0)
-        # Nobody is in two places: a name goes to the talker who fits it best.
-        passed = [each for each in np.argsort(best) if threshold is None or best[each] > threshold]
-        owners = {rows[column]: column for column in passed}
-        return [
-            _talker(each, names[row] if owners.get(row) == column else None, float(top), threshold)
-            for column, (each, row, top) in enumerate(zip(talkers, rows, best))
-        ]
+        chances = (1 if claimed else len(self.names)) * (
+            1 if self.backend.calibration else len(talkers)
+        )
+        each_rate, tail = -np.expm1(np.log1p(-rate) / chances), self.backend.tail
+        best, named, taken = scores[rows, range(len(talkers))], {}, set()
+        for column in np.argsort(-best, kind="stable"):
+            row = rows[column]
+            # A closed set has no tail, and the closest person is always named.
+            threshold = tail.threshold(each_rate, float(apart[row, column])) if tail else None
+            # Nobody is in two places: a name goes to the talker who fits it best.
+            passes = row not in taken and (threshold is None or best[column] > threshold)
+            taken |= {row} if passes else set()
+            name = self.names[row] if passes else None
+            named[column] = _talker(talkers[column], name, float(best[column]), threshold)
+        return [named[column] for column in sorted(named)]
 
 
 def _talker(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,11 @@ def qualities(seconds: Real, cleanness: Real) -> Real:
     """(count, 2): what calibration allows for on one side of a trial."""
     shortness = 1 / np.sqrt(np.clip(seconds, _SHORTEST_S, _LONGEST_S))
     return np.column_stack([shortness, np.clip(cleanness, 0, 1)]).astype(np.float32)
+
+
+def mismatches(enrolments: Real, tests: Real) -> Real:
+    """(enrolments, tests) from 0 to 1: how much closer each enrolment sounds than each test."""
+    return np.maximum(enrolments[:, 1:] - tests[:, 1], 0)
 
 
 def _context(enrolments: Real, tests: Real) -> list[Real]:
@@ -72,10 +78,20 @@ class Calibration:
 
 @dataclass(frozen=True)
 class ImpostorTail:
-    """How high impostors score: a Gaussian that matches the upper tail of their scores."""
+    """How high impostors score: a Gaussian that matches the upper tail of their scores.
+
+    Attributes:
+        mismatched: The tail for a close enrolment against a distant test, where it is lower.
+    """
 
     mean: float
     spread: float
+    mismatched: "ImpostorTail | None" = None
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "ImpostorTail":
+        other = fields.get("mismatched")
+        return cls(fields["mean"], fields["spread"], cls.from_dict(other) if other else None)
 
     @classmethod
     def fit(cls, conditions: Sequence[Real]) -> "ImpostorTail":
@@ -88,6 +104,9 @@ class ImpostorTail:
         spread = (high - low) / (far - near)
         return cls(float(high - far * spread), float(spread))
 
-    def threshold(self, rate: float) -> float:
-        """The score that a share `rate` of impostors pass."""
-        return self.mean - self.spread * NormalDist().inv_cdf(rate)
+    def threshold(self, rate: float, mismatch: float = 0) -> float:
+        """The score that a share `rate` of impostors pass, at a `mismatch` from 0 to 1."""
+        matched = self.mean - self.spread * NormalDist().inv_cdf(rate)
+        return matched + mismatch * (
+            (self.mismatched.threshold(rate) if self.mismatched else matched) - matched
+        )

@@ -135,7 +135,12 @@ def _people(cues: list[Cue], labels: Index, count: int | None) -> Index:
 
     def margins(row: int) -> Real:
         voice, *seat = (cue.cosines(gram, counts, row) for cue, gram in zip(cues, grams))
-        needed = np.interp(seat[0], _SAME_SEAT, _SAME_VOICE) if seat else _SAME_VOICE_ALONE
+        needed = np.full(len(voice), _SAME_VOICE_ALONE)
+        if seat:  # a few windows cannot show that a seat holds a second person
+            shared = _SAME_VOICE[1] - 2 / np.minimum(counts, counts[row]) ** 2
+            needed = _SAME_VOICE[0] + np.interp(seat[0], _SAME_SEAT, (0, 1)) * (
+                shared - _SAME_VOICE[0]
+            )
         others = (people == np.arange(len(people))) & (people != row) & (people[row] == row)
         return np.where(others, voice - needed, -np.inf)
 

@@ -150,14 +150,25 @@ class HeldOutTrials:
             tests.qualities[columns],
         )
         scores = calibration(raw, enrolments.qualities[:, None], tests.qualities[None])
-        # An impostor does best against an enrolment in their own condition, and at some length.
         long = self.examples.column("speech_s")[right] >= _LONG_S
-        conditions = [
-            impostors & np.outer(views[left] == view, (views[right] == view) & lengths)
-            for view in np.unique(views)
-            for lengths in (long, ~long)
-        ]
-        tail = self._cautious_tail(scores, conditions)
+        close = np.char.startswith(views, "clean")
+
+        def tail_of(pairs: list[tuple[Flags, str]]) -> ImpostorTail:
+            conditions = [
+                impostors & np.outer(enrolled[left], (views[right] == view) & lengths)
+                for enrolled, view in pairs
+                for lengths in (long, ~long)
+            ]
+            return self._cautious_tail(scores, conditions)
+
+        # An impostor does best against an enrolment in their own condition, and at some length.
+        tail = tail_of([(views == view, view) for view in np.unique(views)])
+        # Where other held-out speakers talk too, a supposed impostor may really be there. That
+        # only adds caution above, but would hide how much lower distant impostors score.
+        others = ("clean", "rival", "babble")
+        distant = [(close, view) for view in np.unique(views) if not view.startswith(others)]
+        if getattr(backend, "cleanness", None) is not None and close.any() and distant:
+            tail = replace(tail, mismatched=tail_of(distant))
         notes = {
             "held_out_speakers": len(set(self.examples.column("speaker"))),
             "held_out_eer": {view: round(eer, 4) for view, eer in self._eer(scores).items()},
