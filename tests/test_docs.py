@@ -19,7 +19,7 @@ def blocks(page):
     return [(kind, code) for kind, code in found if "-m venv" not in code]  # .ci/run runs those
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

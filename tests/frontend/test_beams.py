@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import RATE, degrees_off, delayed, error_db, example, from_direction, voice
+from support import RATE, degrees_off, delayed, error_db, from_direction, voice
 
 from farfield import FarfieldError, FrontEnd, Recording, load_array
 from farfield.frontend.beamformers import delay_and_sum, mvdr_weights, souden_weights
@@ -90,14 +90,10 @@ def test_auto_follows_speech_and_not_a_louder_noise(rng, kind):
 
 @pytest.mark.parametrize("front_end", [*STAGES, "channel:1", "wpe+mvdr"])
 def test_every_front_end_takes_mono_silence_and_a_scrap(front_end):
-    scraps = [
-        voice("john", 1),
-        np.zeros((4, RATE)),
-        example("kitchen")[:, :100],
-        example("kitchen")[:, 8000:10_000],
-    ]
-    for samples in scraps:
-        signal = voices(front_end, samples, load_array("respeaker-4"))[0].signal
+    array = load_array("wall" if front_end.startswith("linear") else "respeaker-4")
+    sound = np.stack([np.roll(voice("john", 1), lag) for lag in range(len(array))])
+    for samples in (sound[0], 0 * sound, sound[:, :100], sound[:, 8000:10_000]):
+        signal = voices(front_end, samples, array)[0].signal
         assert signal.shape == samples.shape[-1:]
         assert np.isfinite(signal).all()
 

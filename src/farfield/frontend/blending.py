@@ -15,7 +15,8 @@ _TINY = np.float32(1e-20)
 
 
 def blend(field: Field) -> Field:
-    power = np.square(np.abs(field.spectra / np.float32(field.samples.std())))
+    level = np.float32(field.samples.std()) + _TINY
+    power = np.square(np.abs(field.spectra / level))
     shares = np.stack([each.mask(FREQUENCIES_HZ, field.times_s) for each in field.speech], axis=1)
     smooth, trust = uniform_filter(power, (5, 1, 3)), np.maximum(shares**2, 1e-4)
     speech = shares * smooth
@@ -35,7 +36,7 @@ def blend(field: Field) -> Field:
 
     # Griffin and Lim's rounds find phases that fit, starting from the clearest channel's.
     spectra = field.spectra[:, [int(np.argmax([each.purity for each in field.speech]))]]
-    magnitudes = np.sqrt(blended) * np.float32(field.samples.std())
+    magnitudes = np.sqrt(blended) * level
     for _ in range(2):
         spectra = STFT.forward(STFT.inverse(magnitudes * phase_transform(spectra), field.length))
     return field.beam(magnitudes * phase_transform(spectra), field.bearing)
