@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -70,30 +71,22 @@ def wide(args, folder):
 
 
 def large_gallery(args, folder):
-    model, clip, rng = (
-        farfield.Model.load(),
-        sorted((args.set / "reverb").iterdir())[0],
-        np.random.default_rng(0),
-    )
-    take, found = Take(farfield.Recording.open(np.zeros(16), RATE), None, "auto"), []
-    gallery = farfield.Gallery(folder / "gallery")
-    for first, count in [(0, 10), (10, 10_000)]:
-        for number in range(first, count):
-            gallery.add(
-                f"person {number}",
-                [(take, Voiceprint(rng.standard_normal(model.embedder.dims), 10))],
-                model,
-            )
-        runs = [
-            process(*FARFIELD, "identify", clip, "--gallery", gallery.path)[0] for _ in range(6)
-        ]
-        recognizer = farfield.Recognizer(gallery=gallery)
-        found.append((min(runs[1:]), seconds(lambda: recognizer.identify(clip), 5)))  # noqa: B023
-    ratios = np.divide(found[1], found[0])
+    model, rng = farfield.Model.load(), np.random.default_rng(0)
+    clip, runs = min((args.set / "reverb").iterdir()), []
+    take = Take(farfield.Recording.open(np.zeros(16), RATE), None, "auto")
+    for count in (10, 10_000):
+        gallery = farfield.Gallery(folder / str(count))
+        for number in range(count):
+            voiceprint = Voiceprint(rng.standard_normal(model.embedder.dims), 10)
+            gallery.add(f"person {number}", [(take, voiceprint)], model)
+        runs.append(partial(process, *FARFIELD, "identify", clip, "--gallery", gallery.path))
+        runs.append(partial(farfield.Recognizer(gallery=gallery).identify, clip))
+    times = np.array([[seconds(run, 1) for run in runs] for _ in range(7)])
+    whole, warm = times.min(axis=0)[2:] / times.min(axis=0)[:2]
     note(
         "`identify` against 10,000 people and against 10",
-        f"{ratios[0]:.2f} times as long as a process "
-        f"({runs[0]:.1f} s the first time after a change), {ratios[1]:.2f} warm",
+        f"{whole:.2f} times as long as a process "
+        f"({times[0, 2]:.1f} s the first time after a change), {warm:.2f} warm",
     )
 
 

@@ -76,14 +76,20 @@ class TotalVariability:
 
     def extract_one(self, counts: Real, first: Real) -> Real:
         """(R,) i-vector by conjugate gradients, which never build the (C, P) table."""
-        weights = np.repeat(counts, first.shape[1]).astype(np.float32)
-        residual = self._linear(first[None])[0]
+        # A component at a time: those that no frame reached are never read, and the others are
+        # still in the cache for the second product.
+        active = [(np.float32(counts[c]), self.loadings[c], c) for c in np.flatnonzero(counts)]
+        residual = np.zeros(self.rank, np.float32)
+        for _, loading, component in active:
+            residual += first[component] @ loading
         ivector, direction = np.zeros_like(residual), residual.copy()
         size = start = residual @ residual
         for _ in range(self.rank):
             if size <= _TOLERANCE**2 * start:
                 break
-            image = direction + (weights * (self._flat @ direction)) @ self._flat
+            image = direction.copy()
+            for count, loading, _ in active:
+                image += (count * (loading @ direction)) @ loading
             step = size / (direction @ image)
             ivector += step * direction
             residual -= step * image
