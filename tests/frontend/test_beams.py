@@ -3,10 +3,12 @@ import pytest
 from support import RATE, degrees_off, delayed, error_db, from_direction, voice
 
 from farfield import FarfieldError, FrontEnd, Recording, load_array
+from farfield.features import detect_speech
 from farfield.frontend.beamformers import delay_and_sum, mvdr_weights, souden_weights
+from farfield.frontend.mixture import Snapshots
 from farfield.frontend.stages import STAGES
 from farfield.geometry import plane_wave_delays_s, steering_vectors, unit_vectors
-from farfield.rooms import NOISES, at_level, diffuse_noise
+from farfield.rooms import NOISES, at_level, diffuse_noise, make_scene, play
 
 CIRCLE = load_array("ami")
 
@@ -86,6 +88,24 @@ def test_auto_follows_speech_and_not_a_louder_noise(rng, kind):
     heard = from_direction(voice("john"), CIRCLE, 250) + from_direction(noise, CIRCLE, 100)
     (found,) = voices("auto", heard + at_level(rng.standard_normal(heard.shape), heard, 30))
     assert degrees_off(found.bearing.azimuth_deg, 250) < 10
+
+
+@pytest.mark.parametrize(("room", "name"), [("room", "cori"), ("hall", "john")])
+def test_in_a_silent_room_auto_hears_one_talker_and_better_than_one_microphone(rng, room, name):
+    scene, talker = make_scene(room, None, rng), voice(name, 4, 1)
+    heard = play(talker, scene.responses(RATE)[0])
+    (found,) = voices("auto", heard, load_array("wall"))
+    bands = [detect_speech(each).power.ravel() ** 0.2 for each in (talker, found.signal, heard[0])]
+    _, ours, one = np.corrcoef(bands)[0]
+    assert 1 - ours < 0.7 * (1 - one)
+
+
+@pytest.mark.parametrize(("level", "coherence"), [(1e-3, 0), (0.3, 1)])
+def test_a_faint_sound_in_the_pauses_has_no_direction_and_a_real_noise_keeps_its(level, coherence):
+    paused = np.arange(100) < 30
+    spectra = np.tile(np.where(paused, level, 1), (1, 2, 1)).astype(np.complex64)
+    ((pauses,),) = Snapshots(spectra).covariances(paused[None, None].astype(np.float32))
+    assert abs(pauses[0, 1] / pauses[0, 0]) == pytest.approx(coherence, abs=0.01)
 
 
 @pytest.mark.parametrize("front_end", [*STAGES, "channel:1", "wpe+mvdr"])

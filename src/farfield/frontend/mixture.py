@@ -9,6 +9,18 @@ import numpy as np
 from farfield.frontend.beamformers import with_loading
 from farfield.types import Complex, Real
 
+_FLOOR = 1e-2  # of a bin's mean power
+
+
+def _missing_noise(power: Real) -> Real:
+    """(F,) white noise that brings the quietest tenth of (F, T) power up to a floor.
+
+    In a silent room the pauses hold only the talker's reverberation. The class for all the rest
+    would learn that, and then take the talker's cells too.
+    """
+    rank = power.shape[1] // 10
+    return np.maximum(_FLOOR * power.mean(axis=1) - np.partition(power, rank)[:, rank], 0)
+
 
 class Snapshots:
     """The directions, without the levels, of (F, M, T) spectra."""
@@ -24,6 +36,7 @@ class Snapshots:
             part = slice(start, start + 8)
             real, imaginary = spectra[part].real, spectra[part].imag
             squares = real**2 + imaginary**2
+            squares += _missing_noise(squares.mean(axis=1))[:, None, None]
             self.power[part] = power = squares.sum(axis=1)
             unit = spectra[part] * (1 / np.sqrt(power + 1e-30))[:, None]
             products = unit[:, first] * unit.conj()[:, second]

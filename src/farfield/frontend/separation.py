@@ -21,6 +21,7 @@ _SAME_PLACE_S, _SAME_PLACE_DEG = 3e-5, 15
 _SPEECH = 0.5  # purity: beams at noises stay under 0.4, and beams at talkers mostly reach 0.7
 # How far the activity of a talker of some strength may correlate with another's.
 _STRENGTHS, _TOGETHER = (0.03, 0.2), (-0.25, 0.35)
+_OTHER_VOICE, _SAME_VOICE = 0.6, 0.85  # correlations of two beams' loudness over time
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,16 +111,26 @@ def _apart(first: Bearing, second: Bearing) -> bool:
 def _talkers(beams: list[Field], activity: Real) -> list[int]:
     """Which beams hold speech of their own, given each class's (classes, frames) activity.
 
-    An echo is active together with its talker, or with the last class, which holds the
-    reverberation. Two people compete for the same frames.
+    An echo's beam rises and falls with its talker's. Where that is unclear, the classes decide: an
+    echo is active together with its talker, or with the last class, which holds the reverberation,
+    while two people compete for the same frames.
     """
     purity = [beam.speech[0].purity for beam in beams]
-    together = np.corrcoef(activity + 1e-6 * np.arange(activity.shape[1]))
+    together = _correlations(activity)
+    alike = _correlations(np.array([beam.speech[0].power.sum(axis=1) for beam in beams]) ** 0.3)
     chosen = [next(index for index, value in enumerate(purity) if value >= 0.8 * max(purity))]
     for index, beam in enumerate(beams):
         speaks = purity[index] > _SPEECH and beam.speech[0].seconds > _LEAST_SPEECH_S
         strength = beam.bearing.strength if beam.bearing else 0
-        apart = (together[index, chosen] < np.interp(strength, _STRENGTHS, _TOGETHER)).all()
-        if speaks and apart and (strength > _LOUD or together[index, -1] < 0):
+        competes = together[index, chosen] < np.interp(strength, _STRENGTHS, _TOGETHER)
+        apart = alike[index, chosen] < np.where(competes, _SAME_VOICE, _OTHER_VOICE)
+        if speaks and apart.all() and (strength > _LOUD or together[index, -1] < 0):
             chosen.append(index)
     return chosen
+
+
+def _correlations(rows: Real) -> Real:
+    """(rows, rows) over time. A constant row correlates with nothing."""
+    centred = rows - rows.mean(axis=1, keepdims=True, dtype=float)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-30
+    return centred @ centred.T
