@@ -73,3 +73,14 @@ def test_scattered_microphones_name_their_talker(front_end):
 
     recognizer = farfield.Recognizer(enroll=EXAMPLES / "people", front_end=front_end)
     assert recognizer.identify(scattered(), RATE).speaker == "john"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_microphones_own_noise_does_not_make_one_talker_two(seed):
+    rng = np.random.default_rng(seed)
+    places = rng.uniform([0.5, 0.5, 1], [4.5, 3.5, 1.5], (5, 3))
+    responses = farfield.Room((5, 4, 3), 0.35).responses(places[0], places[1:], RATE)[0]
+    heard = play(example("people/john")[: 4 * RATE], responses)
+    noisy = np.array([c + at_level(NOISES["music"](len(c), RATE, rng), c, -5) for c in heard])
+    (stretch,) = farfield.FrontEnd.parse("auto").hear(farfield.Recording.open(noisy, RATE))
+    assert len(stretch.voices) == 1

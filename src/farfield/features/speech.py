@@ -43,6 +43,12 @@ class Speech:
         weights = self.power / (self.power.sum(axis=0) + 1e-30)
         return float((self.share * weights).sum() / DETECTOR_MEL.bands)
 
+    @property
+    def contours(self) -> Real:
+        """(frames, bands) how the speech alone rises and falls, whatever noise lies around it."""
+        levels = self.share * (self.power / (self.power.mean(axis=0) + 1e-30)) ** 0.2
+        return levels - levels.mean(axis=0)
+
     def part(self, start_s: float, end_s: float) -> "Speech":
         frames = slice(*(round(time_s / DETECTOR_MEL.hop_s) for time_s in (start_s, end_s)))
         return Speech(self.presence[frames], self.share[frames], self.power[frames])

@@ -70,10 +70,10 @@ def _measured(context: Real, own: slice, rate: int, offsets_s: Real) -> tuple[Re
         return offsets_s, drifts
     found_s = offsets_s - offsets_s[anchor]
     frames = slice(own.start // DETECTOR_MEL.hop, own.stop // DETECTOR_MEL.hop)
-    wanted, spectra = _contours(speech[anchor])[frames], long_frames(context[[anchor], own], RATE)
+    wanted, spectra = speech[anchor].contours[frames], long_frames(context[[anchor], own], RATE)
     times_s = own.start / RATE + np.arange(spectra.shape[1]) / 4
     for row in set(range(len(context))) - {anchor}:
-        found_s[row] = _offset_s(_contours(speech[row]), wanted, frames.start, found_s[row])
+        found_s[row] = _offset_s(speech[row].contours, wanted, frames.start, found_s[row])
         near = _moved(context[row], own, found_s[row] * RATE, 0)
         cross = phase_transform(long_frames(near[None], RATE)[0] * spectra[0].conj())
         cues = _cues(speech[anchor], times_s) * _cues(speech[row], times_s + found_s[row])
@@ -81,12 +81,6 @@ def _measured(context: Real, own: slice, rate: int, offsets_s: Real) -> tuple[Re
         found_s[row] += rest_s
     # Sound itself takes a while between microphones, and recorders in step are left as they are.
     return (found_s - found_s[0]) * (np.ptp(found_s) > _ROUGH_S), drifts - drifts[0]
-
-
-def _contours(speech: Speech) -> Real:
-    """(frames, bands) how the speech alone rises and falls: noise is each microphone's own."""
-    levels = speech.share * (speech.power / (speech.power.mean(axis=0) + 1e-30)) ** 0.2
-    return levels - levels.mean(axis=0)
 
 
 def _cues(speech: Speech, times_s: Real) -> Real:

@@ -76,7 +76,7 @@ def separate(field: Field) -> list[Field]:
     snapshots, bearings = Snapshots(field.spectra), _candidates(field)
     space = Space.fit(snapshots, bearings, field.speech_mask)
     beams = [space.beam(field, index, bearing) for index, bearing in enumerate(bearings)]
-    talkers = _talkers(beams, space.masks.mean(axis=0))
+    talkers = _talkers(beams, space.masks.mean(axis=0), field.scattered)
     if len(talkers) == len(bearings) > 1:
         return [beams[index] for index in talkers]
 
@@ -108,19 +108,21 @@ def _apart(first: Bearing, second: Bearing) -> bool:
     return bool(degrees_between(first.direction, second.direction) > _SAME_PLACE_DEG)
 
 
-def _talkers(beams: list[Field], activity: Real) -> list[int]:
+def _talkers(beams: list[Field], activity: Real, scattered: bool) -> list[int]:
     """Which beams hold speech of their own, given each class's (classes, frames) activity.
 
     An echo's beam rises and falls with its talker's. Where that is unclear, the classes decide: an
     echo is active together with its talker, or with the last class, which holds the reverberation,
-    while two people compete for the same frames.
+    while two people compete for the same frames. Scattered microphones leave each beam a noise of
+    its own, so there the speech alone is compared, band by band.
     """
-    purity = [beam.speech[0].purity for beam in beams]
-    together = _correlations(activity)
-    alike = _correlations(np.array([beam.speech[0].power.sum(axis=1) for beam in beams]) ** 0.3)
+    speech = [beam.speech[0] for beam in beams]
+    purity = [each.purity for each in speech]
+    levels = [s.contours.ravel() if scattered else s.power.sum(axis=1) ** 0.3 for s in speech]
+    together, alike = _correlations(activity), _correlations(np.array(levels))
     chosen = [next(index for index, value in enumerate(purity) if value >= 0.8 * max(purity))]
     for index, beam in enumerate(beams):
-        speaks = purity[index] > _SPEECH and beam.speech[0].seconds > _LEAST_SPEECH_S
+        speaks = purity[index] > _SPEECH and speech[index].seconds > _LEAST_SPEECH_S
         strength = beam.bearing.strength if beam.bearing else 0
         competes = together[index, chosen] < np.interp(strength, _STRENGTHS, _TOGETHER)
         apart = alike[index, chosen] < np.where(competes, _SAME_VOICE, _OTHER_VOICE)
