@@ -25,6 +25,7 @@ from farfield.workers import Workers
 VIEWS = ("clean", "rooms", "noise")
 MIN_UNLABELLED = 20
 _SHARES = (0, 0.25, 0.5, 0.75)
+_AS_GOOD = 1.05  # held-out errors this close differ by chance, so the smaller change wins
 
 
 def adapt(
@@ -95,7 +96,8 @@ def _with_labels(
     candidates = {share: replace(backend, plda=prior.blended(fitted, share)) for share in _SHARES}
     if backend.cohort is None or len(statistics.counts) >= 100:
         candidates = {share: with_cohort(each, own) for share, each in candidates.items()}
-    share = min(candidates, key=lambda share: sum(trials.eer(candidates[share]).values()))
+    errors = {share: sum(trials.eer(each).values()) for share, each in candidates.items()}
+    share = min(share for share in errors if errors[share] <= _AS_GOOD * min(errors.values()))
     backend, notes = trials.calibrated(candidates[share])
     return backend, notes | {"adapted_share": share, "views": list(views)}
 
