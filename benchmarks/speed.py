@@ -13,6 +13,7 @@ GROUPS = {
     "rooms": ("rooms", "run"),
     "front-end": ("front_end", "run"),
     "network": ("networks", "run"),
+    "gpu": ("gpu", "run"),
     "srp": ("stages", "srp"),
     "mixture": ("stages", "speaker_mixture"),
     "jobs-kaldi": ("whole_jobs", "beside_kaldi"),

@@ -69,3 +69,14 @@ def test_running_a_network_leaves_no_telemetry(network, tmp_path):
     code = "import sys, farfield; farfield.Model.load(sys.argv[1])"
     subprocess.run([sys.executable, "-c", code, network()], env={"HOME": str(home)}, check=True)
     assert list(home.iterdir()) == []
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_gpu_that_cannot_be_used_leaves_standard_output_clean(network, monkeypatch, capsys):
+    runtime = pytest.importorskip("onnxruntime")
+    monkeypatch.setattr(runtime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(runtime, "preload_dlls", lambda: print("Failed to load libcudnn"))
+    Model.load(network())
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "libcudnn" in err

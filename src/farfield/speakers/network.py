@@ -1,6 +1,8 @@
 """A pretrained speaker network, run by onnxruntime."""
 
 import os
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +15,15 @@ from farfield.types import Real
 from farfield.workers import in_worker
 
 
+def _providers(runtime: Any) -> list[Any]:
+    if "CUDAExecutionProvider" not in runtime.get_available_providers():
+        return ["CPUExecutionProvider"]
+    runtime.preload_dlls()  # CUDA's libraries, where pip installed them
+    # By default every convolution is timed again for each new length of speech.
+    cuda = {"cudnn_conv_algo_search": "HEURISTIC"}
+    return [("CUDAExecutionProvider", cuda), "CPUExecutionProvider"]
+
+
 @lru_cache(maxsize=2)
 def _session(path: Path, changed_ns: int, one_thread: bool) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it reports home from its import on
@@ -22,12 +33,9 @@ def _session(path: Path, changed_ns: int, one_thread: bool) -> Any:
     options.log_severity_level = 4
     options.intra_op_num_threads = int(one_thread)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    offered = runtime.get_available_providers()
-    providers = [
-        name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in offered
-    ]
     try:
-        return runtime.InferenceSession(path, options, providers=providers)
+        with redirect_stdout(sys.stderr):  # it prints why a GPU cannot be used
+            return runtime.InferenceSession(path, options, providers=_providers(runtime))
     except Exception as error:  # onnxruntime's errors share no base class of their own
         raise FarfieldError(f"{path}: not an ONNX model that can be loaded ({error})") from error
 
