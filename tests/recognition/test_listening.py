@@ -23,6 +23,11 @@ PAUSE = np.random.default_rng(0).normal(0, 1e-4, (4, 2 * RATE)).astype(np.float3
 STREAM = np.hstack([PAUSE, example("kitchen"), 0 * PAUSE, example("stranger"), PAUSE])
 
 
+def heed_ctrl_c():
+    """A shell's background job ignores it, and so would the children of tests run as one."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def listened(recognizer, stream, size):
     """Each utterance, with the time of the stream at which it was given."""
     listener, found = recognizer.listener(len(stream), RATE), []
@@ -73,25 +78,17 @@ def test_the_devices_own_loudspeaker_is_not_a_person(person):
 
 @pytest.mark.parametrize("ending", ["input closed", "Ctrl-C", "output closed"])
 def test_the_command_ends_cleanly(ending, tmp_path):
-    options = [
-        "--rate",
-        "16000",
-        "--array",
-        "respeaker-4",
-        "--enroll",
-        EXAMPLES / "people",
-        "--json",
-    ]
+    options = ["--rate=16000", "--array=respeaker-4", "--enroll", EXAMPLES / "people", "--json"]
+    command = [sys.executable, "-m", "farfield", "listen", "-", *options]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(
-        [sys.executable, "-m", "farfield", "listen", "-", *options], **pipes
-    ) as process:
+    with subprocess.Popen(command, **pipes, preexec_fn=heed_ctrl_c) as process:
         data = (STREAM.T * 32767).astype("<i2").tobytes()
         process.stdin.write(data[: 9 * RATE * 8 + 3])
         process.stdin.flush()
         assert json.loads(process.stdout.readline())["talkers"][0]["speaker"] == "john"
         if ending == "Ctrl-C":
             process.send_signal(signal.SIGINT)
+            process.wait(60)
         elif ending == "output closed":
             process.stdout.close()
         _, errors = process.communicate(b"" if ending == "Ctrl-C" else data[9 * RATE * 8 + 3 :], 60)
@@ -102,31 +99,15 @@ def test_the_command_ends_cleanly(ending, tmp_path):
 def test_a_virtual_sound_device_is_heard(tmp_path):
     environment = os.environ | {"HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)}
     sink = "module-null-sink sink_name=room channels=2 rate=16000 norewinds=1"
-    server = [
-        "pulseaudio",
-        "-n",
-        "--exit-idle-time=-1",
-        "-L",
-        sink,
-        "-L",
-        "module-native-protocol-unix",
-    ]
-    listen = [
-        sys.executable,
-        "-m",
-        "farfield",
-        "listen",
-        "pulse",
-        "--channels",
-        "2",
-        "--rate",
-        "16000",
-    ]
+    server = ["pulseaudio", "-n", "--exit-idle-time=-1", "-L", "module-native-protocol-unix"]
+    listen = [sys.executable, "-m", "farfield", "listen", "pulse", "--channels=2", "--rate=16000"]
     with ExitStack() as running:
 
         def start(*command):
             process = running.enter_context(
-                subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)
+                subprocess.Popen(
+                    command, env=environment, stdout=subprocess.PIPE, preexec_fn=heed_ctrl_c
+                )
             )
             running.callback(process.kill)
             return process
@@ -138,7 +119,7 @@ def test_a_virtual_sound_device_is_heard(tmp_path):
                 time.sleep(0.1)
             pytest.fail(f"PulseAudio has no {kind}")
 
-        start(*server)
+        start(*server, "-L", sink)
         wait_for("sinks")
         listener = start(*listen, "--enroll", EXAMPLES / "people", "--json")
         wait_for("source-outputs")

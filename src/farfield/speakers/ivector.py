@@ -79,7 +79,7 @@ class TotalVariability:
         # A component at a time: those that no frame reached are never read, and the others are
         # still in the cache for the second product.
         active = [(np.float32(counts[c]), self.loadings[c], c) for c in np.flatnonzero(counts)]
-        residual = np.zeros(self.rank, np.float32)
+        residual: Real = np.zeros(self.rank, np.float32)
         for _, loading, component in active:
             residual += first[component] @ loading
         ivector, direction = np.zeros_like(residual), residual.copy()
