@@ -185,22 +185,14 @@ def ten_hours(args, folder):
 
 
 def more_training(args, folder):
-    for every in (10, 1):
-        hours = as_wav(args.speech, folder / f"wav{every}", every) / 3600
-        options = [
-            "--preset",
-            "quick",
-            "--jobs",
-            "1",
-            "--cache",
-            (cache := folder / f"cache{every}"),
-        ]
-        elapsed, megabytes = process(
-            *FARFIELD, "train", folder / f"wav{every}", "-o", folder / f"model{every}", *options
-        )
+    hours = {every: as_wav(args.speech, folder / f"wav{every}", every) / 3600 for every in (10, 1)}
+    for preset, every in [("quick", 10), ("quick", 1), ("default", 10)]:
+        cache, model = (folder / f"{kind}-{preset}{every}" for kind in ("cache", "model"))
+        options = ["--preset", preset, "--jobs", "1", "--cache", cache, "-o", model]
+        elapsed, megabytes = process(*FARFIELD, "train", folder / f"wav{every}", *options)
         disk = sum(path.stat().st_size for path in cache.iterdir()) / 1e6
         note(
-            f"`train --preset quick`, {hours:.1f} hours",
+            f"`train --preset {preset}`, {hours[every]:.1f} hours",
             f"{elapsed:.0f} s, {megabytes:.0f} MB, {disk:.0f} MB of checkpoints",
         )
 
