@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from support import EXAMPLES, RATE, degrees_off
 
 import farfield
 from farfield.audio import write_audio
 from farfield.corpora import Trials, load_corpus
-from farfield.training import PRESETS
+from farfield.training import PRESETS, extraction, pipeline
 from farfield.training.checkpoints import Checkpoint
 
 SMALL = replace(PRESETS["quick"], components=8, ivector_dims=12)
@@ -55,6 +56,21 @@ def test_full_covariances_a_channel_subspace_and_a_beamformed_view(corpus, tmp_p
     views = ("clean", "room:delay-and-sum*0.3", "telephone*0.3", "babble*0.3", "near*0.3")
     settings = replace(SMALL, full_covariance=True, channel_rank=2, plda_sees=views)
     assert eer(farfield.train(corpus, tmp_path / "m", settings, workers=ONE), corpus) < 0.2
+
+
+def test_a_large_corpus_is_thinned_for_the_back_end_with_labels_in_step(
+    corpus, tmp_path, monkeypatch
+):
+    fitted, fit = [], pipeline.fit_backend
+    monkeypatch.setattr(pipeline, "fit_backend", lambda *a: fitted.append(a[0]) or fit(*a))
+    farfield.train(corpus, tmp_path / "whole", SMALL, workers=ONE, cache=tmp_path / "cache")
+    monkeypatch.setattr(extraction, "_MOST_IN_MEMORY", len(fitted[0].labels))
+    farfield.train(corpus, tmp_path / "half", SMALL, workers=ONE, cache=tmp_path / "cache")
+    whole, half = fitted
+    assert len(half.labels) == pytest.approx(len(whole.labels) / 2, abs=2)
+    assert set(half.column("speaker")) == set(whole.column("speaker"))
+    nearest = cdist(half.vectors, whole.vectors).argmin(axis=1)
+    assert [whole.labels[index] for index in nearest] == half.labels
 
 
 def test_hopeless_runs_are_refused_before_any_work(corpus, tmp_path):

@@ -27,9 +27,6 @@ class Examples:
     vectors: Real
     labels: Sequence[Label]
 
-    def __getitem__(self, part: slice) -> "Examples":
-        return Examples(self.vectors[part], self.labels[part])
-
     def column(self, name: str) -> np.ndarray:
         return np.array([getattr(label, name) for label in self.labels])
 

@@ -15,6 +15,7 @@ from farfield.types import Real
 from farfield.workers import Workers
 
 _LABELS = [field.name for field in fields(Label)]
+_MOST_IN_MEMORY = 250_000
 
 
 def extract(
@@ -43,13 +44,19 @@ def frames_of(place: Checkpoint, features: FeatureSettings) -> Checkpoint:
     return place.then("features", features)
 
 
-def labels_of(places: Sequence[Checkpoint]) -> list[Label]:
-    tables = (place.load(*_LABELS).values() for place in places)
-    return [Label(*row) for table in tables for row in zip(*(column.tolist() for column in table))]
+def stride_for(places: Sequence[Checkpoint]) -> int:
+    """Every so many examples of each shard fit in memory, and still span all the speakers."""
+    total = sum(len(place.load("speech_s")["speech_s"]) for place in places)
+    return total // _MOST_IN_MEMORY + 1
 
 
-def traits_of(places: Sequence[Checkpoint]) -> Real:
-    return np.concatenate([place.load("traits")["traits"] for place in places])
+def labels_of(places: Sequence[Checkpoint], stride: int = 1) -> list[Label]:
+    tables = ([c[::stride].tolist() for c in place.load(*_LABELS).values()] for place in places)
+    return [Label(*row) for table in tables for row in zip(*table)]
+
+
+def traits_of(places: Sequence[Checkpoint], stride: int) -> Real:
+    return np.concatenate([place.load("traits")["traits"][::stride].copy() for place in places])
 
 
 def _is_done(place: Checkpoint, features: Sequence[FeatureSettings]) -> bool:

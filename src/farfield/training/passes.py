@@ -87,11 +87,11 @@ def _store_statistics(ubm: Gmm, jobs: Sequence[tuple[Checkpoint, Checkpoint]]) -
         result.save(counts=counts, first=first)
 
 
-def _batches(places: Sequence[Checkpoint]) -> Iterator[tuple[Real, Real]]:
+def _batches(places: Sequence[Checkpoint], stride: int = 1) -> Iterator[tuple[Real, Real]]:
     """Counts and first-order statistics of some hundred examples at a time."""
     held: list[dict[str, Real]] = []
     for index, place in enumerate(places, 1):
-        held.append(place.load())
+        held.append({name: np.ascontiguousarray(a[::stride]) for name, a in place.load().items()})
         if (count := sum(len(part["counts"]) for part in held)) >= _BATCH or index == len(places):
             counts, first = (
                 np.concatenate([p[name] for p in held]) for name in ("counts", "first")
@@ -133,13 +133,15 @@ def train_extractor(
     return TotalVariability(model.loadings.astype(np.float16).astype(np.float32))
 
 
-def _ivectors(model: TotalVariability, places: Sequence[Checkpoint]) -> Real:
+def _ivectors(model: TotalVariability, stride: int, places: Sequence[Checkpoint]) -> Real:
     nothing = np.zeros((0, model.rank), np.float32)
-    return np.concatenate([nothing, *(model.extract(*batch) for batch in _batches(places))])
+    return np.concatenate([nothing, *(model.extract(*batch) for batch in _batches(places, stride))])
 
 
-def ivectors_of(places: Sequence[Checkpoint], model: TotalVariability, workers: Workers) -> Real:
+def ivectors_of(
+    places: Sequence[Checkpoint], stride: int, model: TotalVariability, workers: Workers
+) -> Real:
     if model.is_large and not workers.scheduler:
-        return _ivectors(model, places)
+        return _ivectors(model, stride, places)
     groups = batched(places, 16)
-    return np.concatenate(list(workers.map(partial(_ivectors, model), groups, "I-vectors")))
+    return np.concatenate(list(workers.map(partial(_ivectors, model, stride), groups, "I-vectors")))

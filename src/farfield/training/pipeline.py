@@ -21,9 +21,9 @@ from farfield.training import passes
 from farfield.training.calibrating import Examples, HeldOutTrials, with_cleanness, with_cohort
 from farfield.training.checkpoints import Checkpoint, checkpoints
 from farfield.training.examples import split_corpus
-from farfield.training.extraction import extract, frames_of, labels_of, traits_of
+from farfield.training.extraction import extract, frames_of, labels_of, stride_for, traits_of
 from farfield.training.settings import PRESETS, TrainingSettings
-from farfield.types import PathLike
+from farfield.types import PathLike, Real
 from farfield.workers import Workers
 
 _MIXTURE_TESTS = 800  # each of their trials scores every frame
@@ -62,12 +62,11 @@ def train(
         for_calibration = [place for places in held.values() for place in places]
 
         if settings.ivector_dims:
-            embedder, examples = _train_embedder(
-                for_extractor, for_plda + for_calibration, settings, workers
+            embedder, (examples, unseen) = _train_embedder(
+                for_extractor, [for_plda, for_calibration], settings, workers
             )
-            count = len(labels_of(for_plda))
-            model = Model(embedder, fit_backend(examples[:count], settings))
-            trials = HeldOutTrials(examples[count:])
+            model = Model(embedder, fit_backend(examples, settings))
+            trials = HeldOutTrials(unseen)
         else:
             model, trials = _train_gmm_ubm(for_extractor, for_calibration, settings, workers)
         backend, notes = trials.calibrated(model.backend)
@@ -93,26 +92,31 @@ def _train_gmm_ubm(
 
 def _train_embedder(
     taught: list[Checkpoint],
-    embedded: list[Checkpoint],
+    groups: list[list[Checkpoint]],
     settings: TrainingSettings,
     workers: Workers,
-) -> tuple[IvectorEmbedder, Examples]:
-    """Train on some stored examples, and embed others."""
-    systems, ivectors = [], []
+) -> tuple[IvectorEmbedder, list[Examples]]:
+    """Train on some stored examples, and embed each group of others."""
+    systems, strides = [], [stride_for(places) for places in groups]
+    ivectors: list[list[Real]] = [[] for _ in groups]
     for features in settings.features:
-        frames = [frames_of(place, features) for place in taught + embedded]
-        ubm, stored = passes.train_ubm(frames[: len(taught)], settings, workers)
-        statistics = passes.statistics_of(frames, ubm, stored, workers)
-        extractor = passes.train_extractor(statistics[: len(taught)], ubm, settings, workers)
+        frames = [[frames_of(place, features) for place in places] for places in (taught, *groups)]
+        ubm, stored = passes.train_ubm(frames[0], settings, workers)
+        statistics = [passes.statistics_of(places, ubm, stored, workers) for places in frames]
+        extractor = passes.train_extractor(statistics[0], ubm, settings, workers)
         systems.append(IvectorSystem(features, ubm, extractor))
-        ivectors.append(passes.ivectors_of(statistics[len(taught) :], extractor, workers))
+        for made, places, stride in zip(ivectors, statistics[1:], strides):
+            made.append(passes.ivectors_of(places, stride, extractor, workers))
     scaling = None
     if settings.traits:
-        traits = traits_of(taught)
+        traits = traits_of(taught, stride_for(taught))
         weight = _TRAITS_LENGTH / traits.shape[1] ** 0.5
         scaling = np.array([traits.mean(axis=0), weight / (traits.std(axis=0) + 1e-3)])
     embedder = IvectorEmbedder(tuple(systems), scaling)
-    return embedder, Examples(embedder.join(ivectors, traits_of(embedded)), labels_of(embedded))
+    return embedder, [
+        Examples(embedder.join(made, traits_of(places, stride)), labels_of(places, stride))
+        for made, places, stride in zip(ivectors, groups, strides)
+    ]
 
 
 def fit_backend(examples: Examples, settings: TrainingSettings) -> Backend:
