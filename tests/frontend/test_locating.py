@@ -3,6 +3,8 @@ import pytest
 from support import EXAMPLES, RATE, SHARED, degrees_off, example, from_direction, voice
 
 import farfield
+from farfield.geometry import unit_vectors
+from farfield.rooms import play
 
 
 @pytest.mark.parametrize(("name", "truth"), [("kitchen", [60]), ("two-talkers", [140, 300])])
@@ -23,6 +25,23 @@ def test_a_walker_is_one_source_with_a_track():
     (source,) = farfield.locate(heard, array, rate=RATE).sources
     assert source.track[0].time_s < 1 < 7 < source.track[-1].time_s
     assert max(degrees_off(p.azimuth_deg, 20 * p.time_s) for p in source.track) < 15
+
+
+def test_a_reflection_does_not_take_over_a_walkers_track():
+    """On this walk, a wall's reflection lines up with the talker across the pause."""
+    array, speech = farfield.load_array("respeaker-4"), voice("cori", 10).copy()
+    speech[3 * RATE : 6 * RATE] = 0
+    centre = np.array([3.1, 2.8, 1])
+    places = centre + 2 * unit_vectors(255 + 6 * np.arange(50)) + [0, 0, 0.6]
+    room = farfield.Room((6, 6, 2.8), 0.6).tuned(places[0], centre + array.positions, RATE)
+    heard = np.zeros((4, 11 * RATE), np.float32)
+    for index, (step, place) in enumerate(zip(np.split(speech, 50), places)):
+        responses = room.responses(place, centre + array.positions, RATE)[0]
+        sound = play(np.pad(step, (0, RATE)), responses)
+        heard[:, index * len(step) :][:, : sound.shape[1]] += sound
+    (source,) = farfield.locate(heard, array, rate=RATE).sources
+    assert source.track[0].time_s < 1 < 9 < source.track[-1].time_s
+    assert max(degrees_off(p.azimuth_deg, 255 + 30 * p.time_s) for p in source.track) < 15
 
 
 def test_silence_noise_and_a_dead_microphone_give_no_direction(rng):

@@ -28,6 +28,7 @@ STEP_S = 16 * STFT.hop / RATE
 _LEAST_SPEECH_S = 0.2
 _LEAST_CUES = 0.01
 _SIGHTED = 0.04  # strength of a bearing
+_REFLECTED = 1 / 3  # of a moment's strongest bearing
 
 
 @dataclass(frozen=True)
@@ -159,10 +160,14 @@ class _Survey:
             return
         clear, mics = dereverberate(heard, ())[0], heard.mics
         assert mics is not None
-        for beam in separate(clear):
-            speaks = beam.speech[0].seconds >= _LEAST_SPEECH_S
-            if beam.bearing and speaks and not is_loudspeaker(beam.bearing, heard):
-                self._talkers.append((start_s, start_s + heard.length / RATE, beam.bearing))
+        talkers = [
+            beam.bearing
+            for beam in separate(clear)
+            if beam.bearing
+            and beam.speech[0].seconds >= _LEAST_SPEECH_S
+            and not is_loudspeaker(beam.bearing, heard)
+        ]
+        self._talkers += [(start_s, start_s + heard.length / RATE, each) for each in talkers]
         self._others += islice(find_sources(clear.phases, clear.cues, RATE, mics), 2 * wanted)
         response = SteeredResponse(plane_wave_delays_s(mics, self._grid.vectors), FREQUENCIES_HZ)
         self._power += response(cross_spectra(clear.phases, clear.cues))
@@ -171,7 +176,8 @@ class _Survey:
             moment = slice(max(middle - step, 0), middle + step)
             cues, time_s = clear.cues[:, moment], start_s + middle * STFT.hop / RATE
             if cues.mean() > _LEAST_CUES:
-                found = islice(find_sources(clear.phases[..., moment], cues, RATE, mics), 2)
+                first, second = islice(find_sources(clear.phases[..., moment], cues, RATE, mics), 2)
+                found = [first] if _is_reflection(second, first, talkers) else [first, second]
                 # A sighting belongs to the moment when its speech sounded, not to the window's.
                 time_s += np.average(clear.times_s[moment], weights=cues.sum(axis=0))
                 time_s -= clear.times_s[middle]
@@ -235,6 +241,12 @@ class _Person:
 
 def _same_place(first: Bearing, second: Bearing) -> bool:
     return bool(degrees_between(np.asarray(first.direction), second.direction) < GATE_DEG / 2)
+
+
+def _is_reflection(second: Bearing, first: Bearing, talkers: list[Bearing]) -> bool:
+    """Faint, and where nobody is known to be. It could lead a walker's path astray in a pause."""
+    known = any(_same_place(second, talker) for talker in talkers)
+    return second.strength < _REFLECTED * first.strength and not known
 
 
 def _track(paths: list[Path]) -> tuple[TrackPoint, ...]:
